@@ -95,42 +95,52 @@ std::uint64_t find_room(std::uint64_t bytes) {
   }
 }
 
-// A marker shows whether the work ahead outlasts the copy.
-void stage(Writer& writer, const std::shared_ptr<Queue>& queue, char* place, const Write& write) {
+// Either the write's status, or the reason why it has yet to be made.
+struct Attempt {
+  std::optional<Counter> aside;
+  cl_int status = CL_SUCCESS;
+};
+
+// A marker shows whether the work ahead outlasts the copy. If it ends in the first half, the copy
+// is given up, having taken little more than the time that the program would have waited.
+bool stage(Writer& writer, const std::shared_ptr<Queue>& queue, char* place, const Write& write) {
+  constexpr size_t kPieceBytes = 256 << 10;
   const Runtime& runtime = queue->context->runtime;
   OwnEvents ahead(queue->context, queue);
   cl_event marker = nullptr;
   if (runtime.marker(queue->handle, 0, nullptr, &marker) == CL_SUCCESS) ahead.add(marker);
   runtime.flush(queue->handle);
-  std::memcpy(place, write.source, write.bytes);
-  writer.trial.note_staged(ahead.progress() == Progress::kPending);
+  size_t done = 0;
+  bool is_busy = true;
+  while (done < write.bytes && (is_busy || done > write.bytes / 2)) {
+    const size_t piece = is_busy ? std::min(kPieceBytes, write.bytes - done) : write.bytes - done;
+    std::memcpy(place + done, static_cast<const char*>(write.source) + done, piece);
+    done += piece;
+    is_busy = is_busy && ahead.progress() == Progress::kPending;
+  }
+  writer.trial.note_staged(is_busy);
+  return done == write.bytes;
 }
 
-cl_int defer(Writer& writer, Command& command, decltype(&clEnqueueWriteBuffer) real,
-             const Write& write) {
+Attempt defer(Writer& writer, Command& command, decltype(&clEnqueueWriteBuffer) real,
+              const Write& write) {
   const std::shared_ptr<Queue>& queue = command.queue();
   const std::uint64_t staged_at = find_room(write.bytes);
-  stage(writer, queue, writer.staging + staged_at, write);
+  if (!stage(writer, queue, writer.staging + staged_at, write)) return {Counter::kOverlapNoGain};
   cl_event event = nullptr;
   const void* staged = writer.staging + staged_at;
   const cl_int status =
       command.submit(real, queue->handle, write.buffer, cl_bool{CL_FALSE}, write.offset,
                      write.bytes, staged, write.wait_count, write.wait_list, &event);
-  if (status != CL_SUCCESS) return status;
+  if (status != CL_SUCCESS) return {std::nullopt, status};
   const DeferredWrite deferred{std::make_shared<OwnEvents>(queue->context, queue), queue, staged_at,
                                write.bytes};
   deferred.event->add(event);
   queue->context->runtime.flush(queue->handle);
   const std::optional<Counter> aside = owe(deferred);
   command.call().count(aside.value_or(Counter::kWaitsSkipped));
-  return aside ? wait_for(deferred) : CL_SUCCESS;
+  return {std::nullopt, aside ? wait_for(deferred) : CL_SUCCESS};
 }
-
-// Either the write's status, or the reason why it has yet to be made.
-struct Attempt {
-  std::optional<Counter> aside;
-  cl_int status = CL_SUCCESS;
-};
 
 Attempt try_to_defer(Command& command, decltype(&clEnqueueWriteBuffer) real, const Write& write) {
   if (const auto reason = reason_not_to_defer(command.queue().get(), write)) return {reason};
@@ -144,7 +154,7 @@ Attempt try_to_defer(Command& command, decltype(&clEnqueueWriteBuffer) real, con
   if (!wins) return {Counter::kOverlapNoGain};
   if (!map_staging(writer)) return {Counter::kOverlapNoBuffer};
   writer.used_ns = now_ns;
-  return {std::nullopt, defer(writer, command, real, write)};
+  return defer(writer, command, real, write);
 }
 
 }  // namespace
