@@ -46,10 +46,11 @@ void Durations::add(const protocol::DeviceTimeRecord& sample, std::uint32_t kern
       .direction =
           sample.effect == Effect::kCopy ? sample.direction : protocol::Direction::kUnknown};
   if (samples_.size() == kMaxKeys && !samples_.contains(key_of(op))) return;
-  Samples& samples = samples_[key_of(op)];
-  samples.recent[samples.count++ % samples.recent.size()] =
-      static_cast<Nanos>(sample.duration_ns) / scale_of(op);
-  samples.typical.reset();
+  Readings& readings = samples_[key_of(op)];
+  const std::uint64_t least_ns =
+      timeline::minus_or_zero(sample.duration_ns, sample.possible_latency_ns);
+  readings.as_taken.add(static_cast<Nanos>(sample.duration_ns) / scale_of(op));
+  readings.if_idle.add(static_cast<Nanos>(least_ns) / scale_of(op));
 }
 
 // The mean of the middle half, which a first launch's compilation or a preempted one cannot move.
@@ -66,7 +67,7 @@ Nanos Durations::typical(Samples& samples, double scale) {
 }
 
 // Where there is no sample of that very size, the nearest stands in.
-std::optional<Nanos> Durations::estimate(const Op& op) {
+Durations::Readings* Durations::readings_for(const Op& op) {
   const Key key = key_of(op);
   auto found = samples_.lower_bound(key);
   const auto is_alike = [&](auto at) {
@@ -79,16 +80,18 @@ std::optional<Nanos> Durations::estimate(const Op& op) {
       found = below;
     }
   }
-  if (!is_alike(found)) return std::nullopt;
-  return typical(found->second, scale_of(op)) * scale_of(op);
+  return is_alike(found) ? &found->second : nullptr;
 }
 
 void Durations::estimate(Window& window) {
   for (Op& op : window.ops) {
     if (!op.uses_device()) continue;
-    const std::optional<Nanos> duration = estimate(op);
-    op.is_timed = duration.has_value();
-    op.work = op.sampled = duration.value_or(0);
+    Readings* readings = readings_for(op);
+    if (readings == nullptr) continue;
+    const double scale = scale_of(op);
+    op.is_timed = true;
+    op.work = op.sampled = typical(readings->as_taken, scale) * scale;
+    op.if_idle = std::min(op.sampled, typical(readings->if_idle, scale) * scale);
   }
 }
 

@@ -19,14 +19,23 @@ class Durations {
     std::array<Nanos, 16> recent{};
     std::uint64_t count = 0;
     std::optional<Nanos> typical{};
+
+    void add(Nanos sample) {
+      recent[count++ % recent.size()] = sample;
+      typical.reset();
+    }
+  };
+  struct Readings {
+    Samples as_taken;
+    Samples if_idle;
   };
   // A kernel and its threads, or a sort of copy and the logarithm of its size.
   using Key = std::pair<std::uint64_t, std::uint64_t>;
 
   static Nanos typical(Samples& samples, double scale);
-  std::optional<Nanos> estimate(const Op& op);
+  Readings* readings_for(const Op& op);
 
-  std::map<Key, Samples> samples_;
+  std::map<Key, Readings> samples_;
 };
 
 }  // namespace gpuopt::replay

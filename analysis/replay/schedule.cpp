@@ -9,6 +9,8 @@ namespace {
 constexpr Nanos kMostLatency = 100 * kMicrosecond;
 // And this share of the work is first put down to the samples' error.
 constexpr double kSamplingError = 0.1;
+// What a wait for a device that has nothing left to do takes, at most.
+constexpr Nanos kLongestEmptyWait = 10 * kMicrosecond;
 constexpr std::size_t kBlockSlots = 1024;
 
 Nanos changed(const std::optional<Either>& change, Outlook outlook, Nanos as_it_was) {
@@ -80,6 +82,38 @@ void Schedule::order_by_event(const Op& op) {
   if (op.kind == Kind::kAwaitEvent) occupy(op, std::max(ready(op), events_[op.object]));
 }
 
+// Work meets an idle stream where even the samples as taken leave next to no queue, and where a
+// wait finds none of the queue that they would leave. Its samples then included the host's
+// submission.
+void Schedule::find_idle_streams(Window& window) {
+  std::array<std::vector<Op*>, kMaxStreams> queued;
+  const auto note_idle = [](Op& op) { op.work = op.sampled = op.if_idle; };
+  for (Op& op : window.ops) {
+    order_by_event(op);
+    if (op.awaits == Awaits::kStream || op.awaits == Awaits::kDevice) {
+      const std::uint8_t stream =
+          op.awaits == Awaits::kStream ? op.stream : devices_[op.device].latest_stream;
+      std::vector<Op*>& run = queued[stream];
+      if (!run.empty() && op.end - op.start < run.back()->sampled + kLongestEmptyWait) {
+        for (Op* earlier : run) note_idle(*earlier);
+      }
+      run.clear();
+      streams_[stream] = std::min(streams_[stream], op.end);
+      Device& device = devices_[op.device];
+      if (stream == device.latest_stream) {
+        for (Nanos* time : {&device.legacy, &device.ordered, &device.all})
+          *time = std::min(*time, op.end);
+      }
+    } else if (op.uses_device()) {
+      const Nanos start = std::max(op.end, ready(op));
+      occupy(op, start + op.sampled);
+      if (start == op.end) queued[op.stream].clear();
+      if (start - op.end < op.sampled) note_idle(op);
+      queued[op.stream].push_back(&op);
+    }
+  }
+}
+
 // A wait that blocked says when the device really finished, and one that returned says that it had.
 // The run of work that led up to it is stretched or shrunk to agree.
 void Schedule::fit(Window& window) {
@@ -121,6 +155,8 @@ void Schedule::fit(Window& window) {
 }
 
 void Schedule::reconstruct(Window& window) {
+  if (std::ranges::any_of(window.ops, [](const Op& op) { return op.if_idle < op.sampled; }))
+    Schedule(*this).find_idle_streams(window);
   Schedule(*this).fit(window);
   for (Op& op : window.ops) {
     order_by_event(op);

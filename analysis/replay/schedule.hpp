@@ -29,6 +29,7 @@ class Schedule {
   Nanos awaited(const Op& op) const;
   void occupy(const Op& op, Nanos until);
   void order_by_event(const Op& op);
+  void find_idle_streams(Window& window);
   void fit(Window& window);
 
   std::array<Nanos, kMaxThreads> threads_{};

@@ -97,6 +97,7 @@ struct Op {
   bool is_timed = false;
 
   Nanos sampled = 0;  // the device's time, from samples
+  Nanos if_idle = 0;  // the same, if the samples found their stream idle
   Nanos work = 0;     // the same, fitted to the waits
   Nanos think = 0;    // since the thread's previous call
   Nanos own = 0;      // inside the call, after any wait for earlier work

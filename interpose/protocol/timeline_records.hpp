@@ -24,6 +24,8 @@ struct DeviceTimeRecord {
   std::uint64_t amount;
   Direction direction;
   TimeSource source;
+  // The part of the duration that was the host's submission, if the stream was idle after all.
+  std::uint32_t possible_latency_ns = 0;
 };
 
 inline constexpr std::uint32_t kMaxLaunchAddresses = 32;

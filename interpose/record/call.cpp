@@ -76,10 +76,16 @@ void Call::emit_hook_time() {
       returned_ns_ > record_.end_ns || record_.start_ns != start_ns_ || !is_in_this_process()) {
     return;
   }
+  // The three spans hold three readings of the clock. An ordinary call makes two, and the hook of
+  // a naming layer above it two more.
+  const std::uint64_t done_ns = now_ns();
+  const std::uint64_t reading_ns = now_ns() - done_ns;
+  const std::uint64_t tail_end_ns =
+      named_by_outer_ ? done_ns + reading_ns : std::max(done_ns - reading_ns, record_.end_ns);
   const protocol::HookTimeRecord sample{{},
                                         between(start_ns_, forwarded_ns_),
                                         between(returned_ns_, record_.end_ns),
-                                        between(record_.end_ns, now_ns()),
+                                        between(record_.end_ns, tail_end_ns),
                                         record_.effect};
   thread_.lane.append(protocol::RecordType::kHookTime, sample);
 }

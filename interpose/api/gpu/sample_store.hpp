@@ -19,6 +19,7 @@ struct Timers {
   bool is_whole = false;         // both events were recorded, around a call that succeeded
   std::uint64_t idle_ns = 0;     // the host's time between the events, if the stream was idle
   std::uint64_t latency_ns = 0;  // the part of that which such a call always takes
+  bool was_idle = false;         // for certain: a runtime may be slow to say that an event ended
   record::AskingPace pace{};
 };
 

@@ -43,9 +43,10 @@ bool every_call_blocks() {
 }
 
 // In an idle stream the first event ends at once, so the sample includes the time that the host
-// took to submit the work. What that always takes is subtracted. A call that took far longer, to
-// load its kernel or because the thread lost its processor, spoils a sample of about that length.
-std::optional<std::uint64_t> duration_of(const Timers& timers) {
+// took to submit the work. What that always takes is subtracted, here or by the analysis. A call
+// that took far longer, to load its kernel or because the thread lost its processor, spoils a
+// sample of about that length.
+std::optional<std::uint64_t> duration_of(Timers& timers) {
   constexpr std::uint64_t kLongestUsualCallNs = 100'000;
   const std::optional<float> milliseconds =
       timers.context->device.milliseconds_between(timers.start, timers.stop);
@@ -55,7 +56,12 @@ std::optional<std::uint64_t> duration_of(const Timers& timers) {
       measured_ns < timers.idle_ns * 10) {
     return std::nullopt;
   }
-  return measured_ns - std::min(timers.latency_ns, measured_ns / 2);
+  // A sample that is shorter than the submission cannot have included it.
+  if (measured_ns <= timers.latency_ns) return measured_ns;
+  const std::uint64_t latency_ns = std::min(timers.latency_ns, measured_ns / 2);
+  if (timers.was_idle) return measured_ns - latency_ns;
+  timers.record.possible_latency_ns = static_cast<std::uint32_t>(latency_ns);
+  return measured_ns;
 }
 
 // False while it has not ended.
@@ -123,12 +129,10 @@ void Sample::stop(std::uint64_t began_ns) {
   if (manner_ == Manner::kQueues || manner_ == Manner::kMayBlock) {
     std::atomic<std::uint64_t>& least_ns = loader::per_process<SampleStore>().least_call_ns;
     least_ns.store(std::min(least_ns.load(), returned_ns - began_ns));
-    if (device.event_progress(timers_->start) == Progress::kDone) {
-      timers_->latency_ns = std::min(least_ns.load(), kMostLatencyNs);
-      if (manner_ == Manner::kQueues && !every_call_blocks()) {
-        timers_->idle_ns = stopped_ns - began_ns;
-      }
-    }
+    timers_->latency_ns = std::min(least_ns.load(), kMostLatencyNs);
+    timers_->was_idle = device.event_progress(timers_->start) == Progress::kDone;
+    if (timers_->was_idle && manner_ == Manner::kQueues && !every_call_blocks())
+      timers_->idle_ns = stopped_ns - began_ns;
   }
   allowance().charge_since(returned_ns);
   allowance().charge(kDeviceCostNs);

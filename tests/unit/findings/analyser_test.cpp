@@ -48,11 +48,20 @@ struct Program {
     protocol::CallRecord record{};
     record.launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0};
     call(record, Effect::kLaunch, false);
+    const bool was_idle = device_free < now;
     device_free = std::max(device_free, now) + ns;
     const auto sampled = static_cast<std::uint64_t>(static_cast<double>(ns) * sampling_bias);
     add(RecordType::kDeviceTime,
-        protocol::DeviceTimeRecord{
-            {}, 0, Effect::kLaunch, 0, sampled, kernel, 1, {}, protocol::TimeSource::kEvents});
+        protocol::DeviceTimeRecord{{},
+                                   0,
+                                   Effect::kLaunch,
+                                   0,
+                                   sampled + (was_idle ? submission_ns : 0),
+                                   kernel,
+                                   1,
+                                   {},
+                                   protocol::TimeSource::kEvents,
+                                   submission_ns});
   }
 
   void wait(std::uint64_t stream = 0) {
@@ -91,6 +100,7 @@ struct Program {
   std::uint64_t now = 1'000'000'000;
   std::uint64_t device_free = 0;
   double sampling_bias = 1;
+  std::uint32_t submission_ns = 0;  // in the samples of an idle stream, which do not say so
   bool is_finished = false;
 };
 
@@ -99,6 +109,21 @@ double middle(const findings::Finding& finding) {
 }
 
 }  // namespace
+
+TEST_CASE_METHOD(Program, "a sample loses the submission's time only where its stream was idle") {
+  submission_ns = 3 * kUs;
+  const std::uint64_t kernel_ns = GENERATE(2 * kUs, 40 * kUs);
+  for (int i = 0; i < 1000; ++i) {
+    launch(1, kernel_ns);
+    now += 3 * kUs;
+  }
+  wait();
+  const std::optional<findings::Finding> found = finding("launch-bound");
+  CHECK(static_cast<double>(process.time.kernels.at(0).device_ns) ==
+        Approx(1000 * kernel_ns).epsilon(0.01));
+  REQUIRE(found.has_value() == (kernel_ns == 2 * kUs));
+  if (found) CHECK(middle(*found) == Approx(2e-3).epsilon(0.05));
+}
 
 TEST_CASE_METHOD(Program, "removing a wait saves the idle time behind it, not its own") {
   sampling_bias = GENERATE(1.0, 0.9, 1.3);
