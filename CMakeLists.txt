@@ -12,12 +12,17 @@ add_subdirectory(interpose)
 add_subdirectory(analysis/timeline)
 add_subdirectory(analysis/checkpoint/formats)
 add_subdirectory(analysis/checkpoint)
-add_subdirectory(analysis/kernel)
+add_subdirectory(analysis/cluster)
 add_subdirectory(analysis/hardware)
+add_subdirectory(analysis/kernel)
 add_subdirectory(analysis/findings/kernels)
 add_subdirectory(analysis/replay)
 add_subdirectory(analysis/findings)
 add_subdirectory(analysis/report)
+
+include(cmake/CudaPrograms.cmake)
+
+add_subdirectory(kernels)
 add_subdirectory(launcher)
 
 if(GPUOPT_SANITIZE)
@@ -26,8 +31,6 @@ endif()
 
 # The simulator's copy, which must load without a sanitizer's runtime.
 gpuopt_add_fatbin_library(gpuopt_fatbin)
-
-include(cmake/CudaPrograms.cmake)
 
 add_subdirectory(examples)
 

@@ -6,6 +6,7 @@
 #   GPUOPT_NVML_INCLUDE_DIR  target gpuopt::nvml_headers
 #   GPUOPT_HAVE_HIP     target gpuopt::hip_headers; GPUOPT_HIP_LIBRARY (AMD's runtime, for test
 #                       programs) and GPUOPT_HIPCC are set when they are found
+#   GPUOPT_HAVE_NCCL    target gpuopt::nccl_headers: NCCL's or RCCL's; either serves both libraries
 #   GPUOPT_HAVE_OPENCL  target gpuopt::opencl_headers
 
 set(GPUOPT_CUDA_ROOT "" CACHE PATH "A CUDA toolkit, 13.0 or later")
@@ -87,6 +88,22 @@ if(GPUOPT_HIP_INCLUDE_DIR)
 else()
   set(GPUOPT_HAVE_HIP OFF)
   message(STATUS "HIP back end: LEFT OUT, hip/hip_runtime_api.h not found (set ROCM_PATH)")
+endif()
+
+if(GPUOPT_HAVE_CUDA)
+  find_path(GPUOPT_NCCL_INCLUDE_DIR nccl.h HINTS ${GPUOPT_CUDA_INCLUDE_DIR})
+endif()
+if(GPUOPT_HAVE_HIP)
+  find_path(GPUOPT_NCCL_INCLUDE_DIR rccl/rccl.h HINTS ${GPUOPT_HIP_INCLUDE_DIR})
+endif()
+if(GPUOPT_NCCL_INCLUDE_DIR)
+  set(GPUOPT_HAVE_NCCL ON)
+  add_library(gpuopt::nccl_headers INTERFACE IMPORTED GLOBAL)
+  target_include_directories(gpuopt::nccl_headers INTERFACE ${GPUOPT_NCCL_INCLUDE_DIR})
+  message(STATUS "NCCL and RCCL: headers in ${GPUOPT_NCCL_INCLUDE_DIR}")
+else()
+  set(GPUOPT_HAVE_NCCL OFF)
+  message(STATUS "NCCL and RCCL: LEFT OUT, no header found (set GPUOPT_NCCL_INCLUDE_DIR)")
 endif()
 
 find_path(GPUOPT_OPENCL_INCLUDE_DIR CL/cl.h)

@@ -21,6 +21,9 @@ endif()
 if(GPUOPT_HAVE_HIP)
   list(APPEND folders api/hip)
 endif()
+if(GPUOPT_HAVE_NCCL)
+  list(APPEND folders api/collectives)
+endif()
 if(GPUOPT_HAVE_OPENCL)
   list(APPEND folders api/opencl)
 endif()
@@ -51,6 +54,6 @@ target_link_options(gpuopt_preload PRIVATE
 target_link_libraries(gpuopt_preload PRIVATE gpuopt_protocol Threads::Threads ${CMAKE_DL_LIBS}
   $<TARGET_NAME_IF_EXISTS:gpuopt::cuda_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::hip_headers>
   $<TARGET_NAME_IF_EXISTS:gpuopt::cupti_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::nvtx_headers>
-  $<TARGET_NAME_IF_EXISTS:gpuopt::opencl_headers>)
+  $<TARGET_NAME_IF_EXISTS:gpuopt::nccl_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::opencl_headers>)
 
 install(TARGETS gpuopt_preload LIBRARY DESTINATION lib)

@@ -31,6 +31,7 @@ struct KillImpact : Judgement {
   Rhythm rhythm;
   timeline::Census census;
   bool holds_separate_programs = false;
+  std::optional<double> time_left_s;  // until the scheduler ends the job
 };
 
 KillImpact assess_kill(const timeline::JobView& job);

@@ -8,7 +8,10 @@ namespace gpuopt::checkpoint {
 void recheck(timeline::CheckpointState& saves) {
   if (!saves.last) return;
   timeline::SavedFile& last = *saves.last;
-  if (last.files.empty() && last.doubt.empty()) last.doubt = "its files cannot be looked at again";
+  // Other nodes' files cannot settle such a doubt.
+  const auto doubt = [&](const std::string& why) { last.doubt = last.doubt_with_all_ranks = why; };
+  if (last.files.empty() && (last.doubt.empty() || last.expected_ranks != 0))
+    doubt("its files cannot be looked at again");
   for (const timeline::FileStamp& file : last.files) {
     const std::optional<timeline::FileStamp> now = stamp_of(file.path);
     if (now == file) continue;
@@ -18,7 +21,7 @@ void recheck(timeline::CheckpointState& saves) {
       saves.last.reset();
       return;
     }
-    last.doubt = std::string(timeline::file_name(file.path)) + " has changed since it was checked";
+    doubt(std::string(timeline::file_name(file.path)) + " has changed since it was checked");
   }
 }
 

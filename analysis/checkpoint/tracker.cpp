@@ -3,10 +3,10 @@
 #include "analysis/checkpoint/tracker.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "analysis/checkpoint/file_rules.hpp"
+#include "analysis/timeline/launch.hpp"
 #include "analysis/timeline/names.hpp"
 #include "analysis/timeline/proc_files.hpp"
 #include "analysis/timeline/tally.hpp"
@@ -18,16 +18,6 @@ using timeline::EndKind;
 
 constexpr std::size_t kMaxLogs = 64;
 constexpr std::uint64_t kQuietStepNs = 50'000'000;
-
-std::size_t world_size_of(pid_t pid) {
-  const timeline::Environment environment(pid);
-  for (const char* name :
-       {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const std::string text(environment[name]);
-    if (!text.empty()) return std::strtoul(text.c_str(), nullptr, 10);
-  }
-  return 0;
-}
 
 bool is_log(std::string_view path) {
   return path.find("tfevents") != path.npos || path.ends_with(".log") || path.ends_with(".csv") ||
@@ -42,7 +32,7 @@ Tracker::Tracker(const TrackerSettings& settings)
 
 void Tracker::set_process(std::uint64_t process, const timeline::Identity& identity) {
   writers_[process] = {identity.pid, identity.rank,
-                       identity.rank >= 0 ? world_size_of(identity.pid) : 0};
+                       identity.rank >= 0 ? timeline::launch_of(identity.pid).ranks : 0};
 }
 
 void Tracker::add(std::uint64_t process, timeline::FileEvent event) {

@@ -66,6 +66,7 @@ class Tracker {
   // In tracker_state.cpp.
   std::string what_it_lacks(std::size_t save) const;
   std::string doubt_about(std::size_t save) const;
+  void count_ranks(const Save& save, timeline::SavedFile& file) const;
   timeline::SavedFile describe(std::size_t save) const;
   std::optional<std::size_t> find_last(timeline::CheckpointState& state);
   std::optional<timeline::BrokenSave> find_older_damage(std::size_t last);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "analysis/checkpoint/file_rules.hpp"
 #include "analysis/checkpoint/leftovers.hpp"
@@ -61,7 +62,8 @@ std::optional<std::uint64_t> free_bytes_at(const std::string& path) {
 void make_valid(CheckpointState& state) {
   std::vector<std::string*> texts{&state.candidate, &state.patterns};
   if (auto& last = state.last) {
-    texts.insert(texts.end(), {&last->path, &last->evidence, &last->doubt});
+    texts.insert(texts.end(),
+                 {&last->path, &last->evidence, &last->doubt, &last->doubt_with_all_ranks});
     std::erase_if(last->files, [](const auto& file) { return file.path != valid_utf8(file.path); });
   }
   if (auto& save = state.unfinished) texts.insert(texts.end(), {&save->path, &save->lacks});
@@ -96,14 +98,10 @@ std::string Tracker::doubt_about(std::size_t index) const {
   const std::string_view name = file_name(save.lead().write.path);
   if (history_.has_overflowed(index)) return "the save has more files than gpuopt follows";
   const bool is_first = history_.forerunners(index).empty();
-  std::set<std::int32_t> ranks;
-  std::size_t world_size = 0;
   for (const Piece& piece : save.pieces) {
     if (!piece.is_there()) continue;
     if (!piece.doubt.empty()) return piece.doubt;
     const Writer& writer = writer_of(piece.write);
-    ranks.insert(writer.rank);
-    if (has_rank_in_name(piece.write.path)) world_size = std::max(world_size, writer.world_size);
     const bool may_be_mapped = (piece.write.open_flags & O_ACCMODE) == O_RDWR &&
                                (!piece.is_whole() || piece.inspection.format == "npy");
     if (may_be_mapped && writer.ending.kind == EndKind::kRunning &&
@@ -120,15 +118,27 @@ std::string Tracker::doubt_about(std::size_t index) const {
   if (save.lead().standing == Standing::kLikely) {
     return fmt::format("{} is rewritten like a checkpoint, but may be other output", name);
   }
-  if (ranks.size() < world_size) {
-    return fmt::format("the files of {} of {} ranks were seen", ranks.size(), world_size);
-  }
   const bool is_alone = stands_alone(save) && writer_of(save.lead().write).world_size <= 1;
   if (is_first && index + 1 == history_.saves().size() && !save.lead().is_folder && !is_alone &&
       save.quiet_ns < kSettlingNs) {
     return fmt::format("{} was only just written, and more files may belong to this save", name);
   }
   return {};
+}
+
+void Tracker::count_ranks(const Save& save, timeline::SavedFile& file) const {
+  std::set<std::int32_t> ranks;
+  std::size_t world_size = 0;
+  for (const Piece& piece : save.pieces) {
+    if (!piece.is_there()) continue;
+    const Writer& writer = writer_of(piece.write);
+    ranks.insert(writer.rank);
+    if (has_rank_in_name(piece.write.path)) world_size = std::max(world_size, writer.world_size);
+  }
+  if (ranks.size() >= world_size) return;
+  file.ranks = static_cast<std::uint32_t>(ranks.size());
+  file.expected_ranks = static_cast<std::uint32_t>(world_size);
+  file.doubt_with_all_ranks = std::exchange(file.doubt, file.doubt_about_ranks());
 }
 
 timeline::SavedFile Tracker::describe(std::size_t index) const {
@@ -148,6 +158,7 @@ timeline::SavedFile Tracker::describe(std::size_t index) const {
                            .check = lead.check,
                            .evidence = lead.inspection.detail,
                            .doubt = doubt_about(index)};
+  count_ranks(save, file);
   if (!file.epoch) file.epoch = epoch_in_name(lead.write.path);
   for (const Piece& piece : save.pieces) {
     if (!piece.is_there()) continue;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "analysis/timeline/names.hpp"
@@ -34,6 +35,22 @@ bool lost_records(const JobView& job) {
   if (saves.last) return saves.records_lost_ns > saves.last->started_ns;
   return std::ranges::any_of(job.processes,
                              [](auto* process) { return process->lost_records() != 0; });
+}
+
+// Empty when all of the job's nodes have been heard.
+std::string unheard_nodes(const timeline::JobState& job) {
+  const auto quiet = std::ranges::find_if(job.nodes, &timeline::Node::is_quiet);
+  if (quiet != job.nodes.end()) {
+    const auto others = std::ranges::count_if(job.nodes, &timeline::Node::is_quiet) - 1;
+    return fmt::format("{}{} gone quiet, and a save may have begun there", quiet->host,
+                       others == 0 ? " has" : fmt::format(" and {} more have", others));
+  }
+  const std::size_t seen = std::max<std::size_t>(job.nodes.size(), 1);
+  if (seen >= job.launch.nodes) return {};
+  return fmt::format(
+      "only {} of the job's nodes {} written to its folder; GPUOPT_OUT must be on a file system "
+      "that all of them share",
+      seen, seen == 1 ? "has" : "have");
 }
 
 Judgement without_checkpoint(const JobView& job) {
@@ -70,10 +87,26 @@ bool nothing_was_seen(const JobView& job) {
 }
 
 bool holds_separate_programs(const JobView& job) {
-  std::set<std::int32_t> ranks;
+  std::map<std::int32_t, std::uint32_t> nodes_by_rank;
+  std::set<std::uint32_t> nodes_with_ranks;
+  for (const ProcessModel* process : job.processes) {
+    const timeline::Identity& identity = process->identity;
+    if (identity.root || identity.rank < 0) continue;
+    nodes_with_ranks.insert(process->node);
+    if (process->running() &&
+        nodes_by_rank.try_emplace(identity.rank, process->node).first->second != process->node) {
+      return true;
+    }
+  }
+  // Each node may have a launcher without a rank. It is known by its ranks, or by what they are
+  // told, since some neither use a GPU nor save.
+  std::set<std::pair<std::int32_t, std::uint32_t>> roots;
   return std::ranges::any_of(job.processes, [&](const ProcessModel* process) {
+    const std::int32_t rank = process->identity.rank;
+    const bool is_launcher =
+        rank < 0 && (job.state.launch.nodes > 1 || nodes_with_ranks.contains(process->node));
     return process->identity.root && process->running() &&
-           !ranks.insert(process->identity.rank).second;
+           !roots.emplace(rank, is_launcher ? process->node + 1 : 0).second;
   });
 }
 
@@ -110,6 +143,8 @@ Judgement judge_kill(const JobView& job) {
                         file_name(open->path), open->interrupted ? "was" : "is"),
             true};
   }
+  if (std::string unheard = unheard_nodes(job.state); !unheard.empty())
+    return {Verdict::kUnknown, std::move(unheard)};
   if (holds_separate_programs(job)) {
     return {Verdict::kUnknown,
             "separately started programs share this job's name, and one's save says nothing of "

@@ -24,7 +24,7 @@ Judgement judge_kill(const timeline::JobView& job);
 // A launcher that cannot be seen into hides little when its children can be.
 bool nothing_was_seen(const timeline::JobView& job);
 
-// Two of its living roots have the same rank, or none.
+// Two of its living roots have the same rank, or none; or two nodes run the same rank.
 bool holds_separate_programs(const timeline::JobView& job);
 
 // What a kill does to that save, as a clause.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "analysis/findings/rules.hpp"
+#include "analysis/replay/communication.hpp"
 
 namespace gpuopt::findings {
 namespace {
@@ -81,6 +82,7 @@ void Analyser::describe_devices() {
     if (facts.device >= window_.devices.size()) continue;
     replay::DeviceTraits& device = window_.devices[facts.device];
     device.link_per_ns = static_cast<double>(facts.link_bytes_per_s) / replay::kSecond;
+    device.link_is_measured = facts.link_is_measured;
     device.memory_per_ns = static_cast<double>(facts.memory_bytes_per_s) / replay::kSecond;
   }
 }
@@ -126,6 +128,7 @@ void Analyser::analyse(bool all, bool is_last) {
   schedule_.reconstruct(window_);
   blocks_.note_uses(window_);
   accounts_.add(window_);
+  replay::add_communication(window_, process_.time);
   charts_.add(window_);
   steps_.add(window_);
   if (is_last || std::has_single_bit(windows_)) {

@@ -35,6 +35,7 @@ enum class Basis : std::uint8_t {
   kRecorded,  // the calls show the fault
   kSampled,   // samples of contents or of device time do
   kStatic,    // estimated from the kernel's code
+  kSensors,   // the devices' sensors do
 };
 
 struct Rule;
@@ -55,6 +56,8 @@ struct Finding {
   std::vector<std::string> regions{};
   bool is_urgent = false;  // it ranks above any saving
   double span_s = 0;       // of the process whose saving it is
+  std::optional<Range> wasted_joules{};
+  bool holds_now = false;  // an alert's condition, at the latest reading
 };
 
 struct Rule {
@@ -63,9 +66,11 @@ struct Rule {
   std::string_view reason;       // why the hardware makes it slow
   std::array<Advice, 4> advice;  // by Target
   // Runs on a stored model, whose indices and enumerators it must not trust.
-  void (*find)(const timeline::ProcessModel& process, std::vector<Finding>& found);
+  void (*find)(const timeline::ProcessModel& process, std::vector<Finding>& found) = nullptr;
   // Takes the fault out of a stretch of the timeline, so that a replay can price it.
   void (*edit)(const replay::Window& window, replay::Edits& edits) = nullptr;
+  // An alert has this in place of find: it judges the whole job, also while that runs.
+  std::optional<Finding> (*alert)(const timeline::JobView& job) = nullptr;
 };
 
 std::span<const Rule* const> kernel_rules();

@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/findings/alerts/alerts.hpp"
 #include "analysis/findings/rules.hpp"
 
 namespace gpuopt::findings {
@@ -47,6 +48,26 @@ void add_kernel_findings(const timeline::ProcessModel& process, std::vector<Find
   }
 }
 
+// For the time that a fix saves, the devices of the processes that have the fault draw something
+// between their least power and their mean.
+void add_wasted_energy(const timeline::JobView& job, std::vector<Finding>& findings) {
+  Range watts;
+  for (const timeline::SensorLog& device : job.state.sensors) {
+    const std::optional<double> mean = device.mean_watts();
+    if (!mean) return;
+    watts.low += std::min(*mean, static_cast<double>(device.milliwatts.readings.min) / 1000);
+    watts.high += *mean;
+  }
+  const auto users = static_cast<double>(std::ranges::count_if(
+      job.processes, [](auto* process) { return process->time.launches != 0; }));
+  for (Finding& finding : findings) {
+    if (!finding.saving_s || finding.saving_s->high == 0 || watts.high == 0) continue;
+    const double share = std::min(1.0, finding.processes / std::max(users, 1.0));
+    finding.wasted_joules = {finding.saving_s->low * watts.low * share,
+                             finding.saving_s->high * watts.high * share};
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> find_and_rank(const timeline::JobView& job) {
@@ -69,6 +90,14 @@ std::vector<Finding> find_and_rank(const timeline::JobView& job) {
   ranked.reserve(merged.size());
   for (auto& [key, finding] : merged) ranked.push_back(std::move(finding));
   std::ranges::stable_sort(ranked, std::greater(), importance);
+  add_wasted_energy(job, ranked);
+  for (const Rule* rule : alert_rules()) {
+    std::optional<Finding> alert = rule->alert(job);
+    if (!alert) continue;
+    alert->rule = rule;
+    alert->holds_now &= job.state.running;
+    ranked.push_back(std::move(*alert));
+  }
   return ranked;
 }
 

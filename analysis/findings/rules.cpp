@@ -21,6 +21,7 @@ constexpr double kLeastShare = 0.03;
 constexpr double kLeastSeconds = 0.0005;
 // What pinned copies are expected to reach of a link's nominal rate.
 constexpr replay::Either kLinkShare{0.8, 0.9};
+constexpr replay::Either kMeasuredLinkShare{0.9, 1};
 
 bool is_enough(double seconds, const timeline::ProcessModel& process) {
   return seconds >= std::max(kLeastSeconds, kLeastShare * to_seconds(process.time.span_ns()));
@@ -93,16 +94,19 @@ std::string describe_link(const timeline::ProcessModel& process) {
   for (const timeline::DeviceFacts& device : process.kernel_facts.devices) {
     if (device.link_bytes_per_s == 0) continue;
     return timeline::rate(static_cast<double>(device.link_bytes_per_s)) +
-           (device.link_is_assumed ? " (assumed from the device's generation)" : "");
+           (device.link_is_assumed    ? " (assumed from the device's generation)"
+            : device.link_is_measured ? " (as calibrated)"
+                                      : "");
   }
   return "";
 }
 
-void speed_up(const replay::Op& copy, double link_per_ns, replay::Edit& edit) {
-  const auto at = [&](double share) {
-    return std::min(copy.work, static_cast<double>(copy.amount) / (link_per_ns * share));
+void speed_up(const replay::Op& copy, const replay::DeviceTraits& device, replay::Edit& edit) {
+  const auto at = [&](double part) {
+    return std::min(copy.work, static_cast<double>(copy.amount) / (device.link_per_ns * part));
   };
-  const replay::Either work{at(kLinkShare.cautious), at(kLinkShare.hopeful)};
+  const replay::Either share = device.link_is_measured ? kMeasuredLinkShare : kLinkShare;
+  const replay::Either work{at(share.cautious), at(share.hopeful)};
   edit.work = work;
   if (copy.awaits == replay::Awaits::kNothing) return;
   const replay::Nanos rest = std::min(copy.own - copy.work, kSubmitCost);

@@ -44,10 +44,10 @@ bool costs_enough(const Finding& finding, const timeline::ProcessModel& process,
 timeline::Site site_of(const timeline::ProcessModel& process, std::uint32_t number);
 std::string kernel_name(const timeline::ProcessModel& process, std::uint32_t number);
 std::string time_of(const timeline::Fault& fault);
-// "63.0 GB/s", and whether that is assumed; empty when unknown.
+// "63.0 GB/s", and whether that is assumed or measured; empty when unknown.
 std::string describe_link(const timeline::ProcessModel& process);
 
-// Gives a copy the duration that a link of this rate would, if that is shorter.
-void speed_up(const replay::Op& copy, double link_per_ns, replay::Edit& edit);
+// Gives a copy the duration that the device's link would, if that is shorter.
+void speed_up(const replay::Op& copy, const replay::DeviceTraits& device, replay::Edit& edit);
 
 }  // namespace gpuopt::findings

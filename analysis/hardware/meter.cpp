@@ -5,13 +5,6 @@
 namespace gpuopt::hardware {
 namespace {
 
-// From the device's own counter, unless it has none or that was reset.
-std::optional<double> joules_between(const Reading& from, const Reading& to, double seconds) {
-  if (from.joules && to.joules && *to.joules >= *from.joules) return *to.joules - *from.joules;
-  if (from.watts && to.watts) return (*from.watts + *to.watts) / 2 * seconds;
-  return std::nullopt;
-}
-
 void add(const Consumption& more, Consumption& sum) {
   sum.joules = sum.joules && more.joules ? std::optional(*sum.joules + *more.joules) : std::nullopt;
   sum.peak_celsius = sum.peak_celsius && more.peak_celsius
@@ -21,10 +14,16 @@ void add(const Consumption& more, Consumption& sum) {
 
 }  // namespace
 
+std::optional<double> joules_between(const Reading& from, const Reading& to, double seconds) {
+  if (from.joules && to.joules && *to.joules >= *from.joules) return *to.joules - *from.joules;
+  if (from.watts && to.watts) return (*from.watts + *to.watts) / 2 * seconds;
+  return std::nullopt;
+}
+
 void Meter::sample(double now_s) {
-  for (std::size_t i = 0; i < sensors_.size(); ++i) {
+  for (std::size_t i = 0; i < cards_.size(); ++i) {
     Total& total = totals_[i];
-    const Reading reading = sensors_[i].read();
+    const Reading reading = cards_[i].read();
     if (last_s_) {
       add({joules_between(total.last, reading, now_s - *last_s_), reading.celsius}, total.used);
     } else {
@@ -38,9 +37,9 @@ void Meter::sample(double now_s) {
 Consumption Meter::of(const std::vector<std::string>& uuids) const {
   std::optional<Consumption> sum;
   for (const std::string& uuid : uuids) {
-    const auto found = std::ranges::find(sensors_, uuid, &Sensor::uuid);
-    if (found == sensors_.end()) return {};
-    const Consumption& used = totals_[static_cast<std::size_t>(found - sensors_.begin())].used;
+    const auto found = std::ranges::find(cards_, uuid, &Card::uuid);
+    if (found == cards_.end()) return {};
+    const Consumption& used = totals_[static_cast<std::size_t>(found - cards_.begin())].used;
     if (sum) {
       add(used, *sum);
     } else {

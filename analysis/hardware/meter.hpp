@@ -2,9 +2,12 @@
 
 #include <span>
 
-#include "analysis/hardware/sensor.hpp"
+#include "analysis/hardware/card.hpp"
 
 namespace gpuopt::hardware {
+
+// From the device's own counter, unless it has none or that was reset.
+std::optional<double> joules_between(const Reading& from, const Reading& to, double seconds);
 
 struct Consumption {
   std::optional<double> joules{};
@@ -14,7 +17,7 @@ struct Consumption {
 // What whole devices use over a stretch of time, whoever uses them.
 class Meter {
  public:
-  explicit Meter(std::span<const Sensor> sensors) : sensors_(sensors), totals_(sensors.size()) {}
+  explicit Meter(std::span<const Card> cards) : cards_(cards), totals_(cards.size()) {}
 
   // The first call begins the stretch, and the last one ends it.
   void sample(double now_s);
@@ -27,7 +30,7 @@ class Meter {
     Consumption used;
   };
 
-  std::span<const Sensor> sensors_;
+  std::span<const Card> cards_;
   std::vector<Total> totals_;
   std::optional<double> last_s_;
 };

@@ -37,5 +37,5 @@ add_library(gpuopt_kernel STATIC
   ptx/value.cpp
   ptx/walker.cpp)
 target_link_libraries(gpuopt_kernel
-  PUBLIC gpuopt_timeline
+  PUBLIC gpuopt_hardware gpuopt_timeline
   PRIVATE gpuopt_kernel_fatbin fmt::fmt PkgConfig::kernel_libraries Threads::Threads)

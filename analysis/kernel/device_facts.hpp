@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "analysis/hardware/pci.hpp"
 #include "analysis/timeline/kernel_facts.hpp"
 #include "interpose/protocol/kernel_records.hpp"
 
@@ -9,6 +10,6 @@ namespace gpuopt::kernel {
 
 // Adds the peak rates to what the process has said. pci_devices has an entry for each PCI address.
 timeline::DeviceFacts device_facts(const protocol::DeviceFactsRecord& record,
-                                   const std::string& pci_devices = "/sys/bus/pci/devices");
+                                   const std::string& pci_devices = hardware::kPciDevices);
 
 }  // namespace gpuopt::kernel

@@ -136,6 +136,10 @@ std::vector<HierarchyRow> memory_hierarchy(const ProcessModel& process, std::uin
   std::vector<HierarchyRow> rows;
   if (facts.multiprocessors != 0)
     rows.push_back({"Multiprocessors", describe_multiprocessors(facts)});
+  if (facts.flops != 0) {
+    rows.push_back({"Arithmetic", timeline::flops(static_cast<double>(facts.flops)) +
+                                      " in single precision, as calibrated"});
+  }
   if (facts.registers_per_multiprocessor != 0) {
     rows.push_back(
         {"Registers",
@@ -161,8 +165,9 @@ std::vector<HierarchyRow> memory_hierarchy(const ProcessModel& process, std::uin
   if (device < devices.size() && devices[device].total_bytes != 0) {
     std::string text = bytes(devices[device].total_bytes);
     if (facts.memory_bytes_per_s != 0) {
-      text += fmt::format(", at up to {} by its clock and bus width",
-                          rate(static_cast<double>(facts.memory_bytes_per_s)));
+      text +=
+          fmt::format(", at up to {} {}", rate(static_cast<double>(facts.memory_bytes_per_s)),
+                      facts.memory_is_measured ? "as calibrated" : "by its clock and bus width");
     }
     if (devices[device].shares_host_memory) text += "; the device shares the host's memory";
     rows.push_back({"Global memory", text});
@@ -171,8 +176,9 @@ std::vector<HierarchyRow> memory_hierarchy(const ProcessModel& process, std::uin
     rows.push_back(
         {"Link to the host",
          fmt::format("{} each way, {}", rate(static_cast<double>(facts.link_bytes_per_s)),
-                     facts.link_is_assumed ? "assumed from the device's generation"
-                                           : "by its PCIe speed and width")});
+                     facts.link_is_assumed    ? "assumed from the device's generation"
+                     : facts.link_is_measured ? "as calibrated"
+                                              : "by its PCIe speed and width")});
   }
   return rows;
 }

@@ -2,6 +2,7 @@ add_library(gpuopt_replay STATIC
   accounts.cpp
   blocks.cpp
   charts.cpp
+  communication.cpp
   contents.cpp
   durations.cpp
   first_touch.cpp

@@ -43,13 +43,15 @@ void Accounts::add(const protocol::DeviceTimeRecord& sample, std::uint32_t kerne
     return;
   }
   if (is_exact) device_row(time_, sample.device).exact_transfer_ns += sample.duration_ns;
-  const timeline::TransferTime sort{
-      sample.device,
-      sample.effect == protocol::Effect::kCopy ? sample.direction : protocol::Direction::kUnknown,
-      (sample.flags & call_flags::kPageable) != 0};
+  const timeline::TransferTime sort{.device = sample.device,
+                                    .direction = sample.effect == protocol::Effect::kCopy
+                                                     ? sample.direction
+                                                     : protocol::Direction::kUnknown,
+                                    .pageable = (sample.flags & call_flags::kPageable) != 0,
+                                    .peer = (sample.flags & call_flags::kPeer) != 0};
   auto row = std::ranges::find_if(time_.transfers, [&](const timeline::TransferTime& known) {
     return known.device == sort.device && known.direction == sort.direction &&
-           known.pageable == sort.pageable;
+           known.pageable == sort.pageable && known.peer == sort.peer;
   });
   if (row == time_.transfers.end()) row = time_.transfers.insert(row, sort);
   ++row->samples;

@@ -18,9 +18,9 @@ std::pair<std::uint64_t, std::uint64_t> key_of(const Op& op) {
   const std::uint64_t device = std::uint64_t{op.device} << 40U;
   if (op.is_kernel()) return {device | op.kernel, op.amount};
   if (op.kind == Kind::kLaunch) return {device | 1ULL << 32U, 0};
-  const std::uint64_t sort = static_cast<std::uint64_t>(op.direction) << 2U |
-                             (op.kind == Kind::kSet ? 2U : 0U) |
-                             (op.has(call_flags::kPageable) ? 1U : 0U);
+  const std::uint64_t sort =
+      static_cast<std::uint64_t>(op.direction) << 3U | (op.has(call_flags::kPeer) ? 4U : 0U) |
+      (op.kind == Kind::kSet ? 2U : 0U) | (op.has(call_flags::kPageable) ? 1U : 0U);
   return {device | 2ULL << 32U | sort, std::bit_width(op.amount)};
 }
 

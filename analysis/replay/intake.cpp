@@ -48,6 +48,7 @@ const Intake::CallTraits& Intake::traits_of(std::uint16_t call) {
   const auto named = [&](const char* part) { return names[call].find(part) != std::string::npos; };
   traits = {.is_known = true,
             .is_opencl = names[call].starts_with("cl"),
+            .is_collective = names[call].starts_with("nccl") && !named("Comm"),
             .is_stream_ordered = named("Async"),
             // Kernels reach these through a mapping, a texture or a pointer that we do not follow.
             .hides_uses = named("MemCreate") || named("Array") || named("SVM"),
@@ -55,6 +56,16 @@ const Intake::CallTraits& Intake::traits_of(std::uint16_t call) {
                       : named("Ctx") || named("Device") ? Awaits::kDevice
                                                         : Awaits::kStream};
   return traits;
+}
+
+// The library may be linked statically, or launch from a thread of its own.
+bool Intake::is_collective_kernel(std::uint32_t kernel) {
+  const std::vector<timeline::Kernel>& kernels = process_.patterns.kernels;
+  while (collective_kernels_.size() < kernels.size()) {
+    const std::string name = timeline::qualified_name(kernels[collective_kernels_.size()].name);
+    collective_kernels_.push_back(name.starts_with("nccl") || name.starts_with("rccl"));
+  }
+  return kernel >= 1 && kernel <= kernels.size() && collective_kernels_[kernel - 1];
 }
 
 Intake::Prelude& Intake::prelude_of(std::uint32_t thread) {
@@ -99,6 +110,7 @@ void Intake::add_call(const protocol::CallRecord& call, const timeline::CallNumb
   op.is_opencl = traits.is_opencl;
   if (call.effect == Effect::kLaunch) {
     op.kernel = numbers.kernel;
+    op.is_collective = traits.is_collective || is_collective_kernel(op.kernel);
     op.amount = threads_of(call.launch);
     op.is_blind = prelude_is_for != Kind::kLaunch;
   } else if (call.effect == Effect::kCopy || call.effect == Effect::kSet) {

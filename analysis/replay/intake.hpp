@@ -41,12 +41,14 @@ class Intake {
   struct CallTraits {
     bool is_known = false;
     bool is_opencl = false;
+    bool is_collective = false;
     bool is_stream_ordered = false;
     bool hides_uses = false;
     Awaits awaits = Awaits::kStream;
   };
 
   const CallTraits& traits_of(std::uint16_t call);
+  bool is_collective_kernel(std::uint32_t kernel);
   Prelude& prelude_of(std::uint32_t thread);
   Stream& stream_of(std::uint8_t device, std::uint64_t handle, std::uint8_t thread);
   void place(Op& op, std::uint8_t device, std::uint64_t stream, std::uint32_t thread);
@@ -59,6 +61,7 @@ class Intake {
   std::vector<std::uint64_t> words_;
   std::vector<Prelude> preludes_;
   std::vector<CallTraits> traits_;
+  std::vector<bool> collective_kernels_;  // by number, from 1
   std::map<StreamKey, Stream> streams_;
   Stream other_streams_{kOtherStreams, Order::kIndependent};
   std::uint32_t used_streams_ = 0;

@@ -17,6 +17,17 @@ Nanos changed(const std::optional<Either>& change, Outlook outlook, Nanos as_it_
   return change ? change->under(outlook) : as_it_was;
 }
 
+// A collective lasts until the last rank has joined it, so a delay is put down to those first.
+void stretch(const std::vector<Op*>& run, Nanos work, Nanos by) {
+  Nanos collective = 0;
+  for (const Op* op : run) collective += op->is_collective ? op->work : 0;
+  const bool only_collectives = collective > 0 && collective + by >= 0;
+  const double factor = std::max(0.0, 1 + by / (only_collectives ? collective : work));
+  for (Op* op : run) {
+    if (op->is_collective || !only_collectives) op->work *= factor;
+  }
+}
+
 // The copies that an edit has taken out of their streams, and the blocks that order them.
 class SideLanes {
  public:
@@ -134,8 +145,7 @@ void Schedule::fit(Window& window) {
                std::clamp(late - kSamplingError * sum, std::min(late, kMicrosecond), kMostLatency);
       }
       if (sum > 0 && streams_[stream] == modelled) {
-        const double factor = std::max(0.0, 1 + (real - modelled) / sum);
-        for (Op* earlier : runs[stream]) earlier->work *= factor;
+        stretch(runs[stream], sum, real - modelled);
         streams_[stream] = real;
         for (Nanos* time : {&device.legacy, &device.ordered, &device.all}) {
           if (*time == modelled) *time = real;

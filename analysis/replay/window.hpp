@@ -95,6 +95,7 @@ struct Op {
   bool is_opencl = false;
   bool is_blind = false;  // a launch that may use any block, or a block whose uses cannot be seen
   bool is_timed = false;
+  bool is_collective = false;  // work of NCCL's or RCCL's
 
   Nanos sampled = 0;  // the device's time, from samples
   Nanos if_idle = 0;  // the same, if the samples found their stream idle
@@ -114,6 +115,7 @@ struct Op {
   bool is_download() const {
     return kind == Kind::kCopy && direction == protocol::Direction::kDeviceToHost;
   }
+  bool communicates() const { return is_collective || has(protocol::call_flags::kPeer); }
   bool crosses_link() const { return is_upload() || is_download(); }
   Nanos blocked() const { return std::max(0.0, end - start - std::max(own, 0.0)); }
 };
@@ -147,6 +149,7 @@ struct DeviceTraits {
   bool shares_host_memory = false;
   double link_per_ns = 0;  // bytes; 0 when unknown
   double memory_per_ns = 0;
+  bool link_is_measured = false;
 };
 
 struct Window {

@@ -13,12 +13,16 @@ add_library(gpuopt_report STATIC
   kill_advice.cpp
   kill_json.cpp
   kill_wording.cpp
+  parallel_json.cpp
+  parallel_sections.cpp
+  parallel_use.cpp
   patterns.cpp
   perfetto_calls.cpp
   perfetto_tracks.cpp
   perfetto_view.cpp
   perfetto_writer.cpp
   process_recorder.cpp
+  prometheus_view.cpp
   report_model.cpp
   saved_job.cpp
   sections.cpp
@@ -30,5 +34,5 @@ add_library(gpuopt_report STATIC
   time_use.cpp
   wording.cpp)
 target_link_libraries(gpuopt_report
-  PUBLIC gpuopt_checkpoint gpuopt_findings gpuopt_kernel gpuopt_timeline
+  PUBLIC gpuopt_checkpoint gpuopt_cluster gpuopt_findings gpuopt_hardware gpuopt_kernel gpuopt_timeline
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

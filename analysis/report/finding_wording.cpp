@@ -57,7 +57,7 @@ std::string_view name_of(Target target) {
 }
 
 std::string_view name_of(Basis basis) {
-  constexpr std::string_view kNames[] = {"recorded", "sampled", "static"};
+  constexpr std::string_view kNames[] = {"recorded", "sampled", "static", "sensors"};
   return kNames[static_cast<std::size_t>(basis)];
 }
 
@@ -104,13 +104,20 @@ Section finding_section(const Finding& finding, std::size_t rank, const Report& 
     section.facts.emplace_back("saving",
                                saving + (finding.handled.empty() ? "" : " more") +
                                    (finding.saving_s ? ", estimated by replay" : ", estimated"));
-  } else if (!finding.saving_s) {
+  } else if (!finding.saving_s && finding.rule->alert == nullptr) {
     section.facts.emplace_back("saving", "not estimated");
+  }
+  if (const auto& joules = finding.wasted_joules) {
+    const std::string low = timeline::energy(joules->low);
+    const std::string high = timeline::energy(joules->high);
+    section.facts.emplace_back("energy", (low == high ? low : low + " to " + high) + ", estimated");
   }
   if (!finding.handled.empty()) section.facts.emplace_back("handled", finding.handled);
   add_places(finding, depth, section);
   if (finding.basis == Basis::kStatic)
     section.facts.emplace_back("basis", "a static estimate from the kernel's code");
+  if (depth == Depth::kBasic && finding.rule->alert != nullptr)
+    section.facts.emplace_back("evidence", finding.evidence);
   if (depth != Depth::kBasic) {
     std::string evidence = finding.evidence;
     if (finding.processes > 1)

@@ -6,7 +6,9 @@ namespace gpuopt::report {
 Json findings_json(const Report& report) {
   return list(report.findings, [&](const findings::Finding& finding) {
     const findings::Advice& advice = advice_for(finding, report);
-    const std::optional<findings::Range>& saving = finding.saving_s;
+    const auto range = [](const std::optional<findings::Range>& ends) {
+      return ends ? Json{{"low", ends->low}, {"high", ends->high}} : Json();
+    };
     return Json{{"rule", finding.rule->name},
                 {"title", finding.rule->title},
                 {"subject", or_null(finding.subject)},
@@ -14,7 +16,8 @@ Json findings_json(const Report& report) {
                 {"kernels", finding.kernels},
                 {"regions", finding.regions},
                 {"processes", finding.processes},
-                {"saving_s", saving ? Json{{"low", saving->low}, {"high", saving->high}} : Json()},
+                {"saving_s", range(finding.saving_s)},
+                {"wasted_joules", range(finding.wasted_joules)},
                 {"saving_bytes", or_null(finding.saving_bytes)},
                 {"handled", or_null(finding.handled)},
                 {"basis", name_of(finding.basis)},

@@ -1,34 +1,27 @@
 #include "analysis/report/job_recorder.hpp"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <map>
 
+#include "analysis/hardware/sampler.hpp"
 #include "analysis/report/process_recorder.hpp"
 #include "analysis/report/views.hpp"
 #include "analysis/timeline/clock.hpp"
 #include "analysis/timeline/file_io.hpp"
-#include "analysis/timeline/names.hpp"
+#include "analysis/timeline/proc_files.hpp"
 
 namespace gpuopt::report {
-namespace {
-
-std::string host_name() {
-  utsname system{};
-  ::uname(&system);
-  return timeline::valid_utf8(system.nodename);
-}
-
-}  // namespace
 
 struct JobRecorder::State {
   explicit State(RecorderSettings settings)
       : services{JobFolder(settings.folder, std::move(settings.on_write_failure)),
                  checkpoint::Tracker(
                      {settings.folder, settings.checkpoint_patterns, settings.start_folder}),
-                 settings.record_limit} {
-    job.host = host_name();
+                 settings.record_limit, settings.profiles_folder, std::move(settings.on_warning)},
+        sampler(settings.sensor_period_ns, settings.alert_limits.utilisation_for_ns) {
+    job.host = timeline::own_host();
+    job.clock = timeline::own_clock();
+    job.alert_limits = settings.alert_limits;
     job.mode = settings.mode;
     job.start_ns = timeline::now_ns();
     job.start_unix_ns = timeline::now_ns(CLOCK_REALTIME);
@@ -52,6 +45,7 @@ struct JobRecorder::State {
     job.checkpoints =
         services.checkpoints.state(timeline::now_ns(), thorough ? Look::kThorough : Look::kBrief);
     job.checkpoints.records_lost_ns = services.records_lost_ns;
+    job.sensors = sampler.logs();
     job.final = final;
     job.running = false;
     job.process_ids.clear();
@@ -80,7 +74,10 @@ struct JobRecorder::State {
     for (auto& [id, process] : processes) process.collect_kernels(final || !gpu_in_use);
     update(final, final);
     bool all_saved = true;
-    for (auto& [id, process] : processes) all_saved &= process.flush();
+    for (auto& [id, process] : processes) {
+      all_saved &= process.flush();
+      if (process.model().running()) sampler.follow_devices_of(process.model());
+    }
     // It must not name a process whose state is missing, nor call a stale one final.
     if (all_saved) services.folder.attempt([this] { services.folder.recording().save(job); });
   }
@@ -93,6 +90,7 @@ struct JobRecorder::State {
   }
 
   JobServices services;
+  hardware::Sampler sampler;
   timeline::JobState job;
   std::map<ProcessId, ProcessRecorder> processes;
   ProcessId next_id = 1;
@@ -140,6 +138,22 @@ void JobRecorder::set_census(timeline::Census census) {
   state_->job.census = std::move(census);
 }
 
+void JobRecorder::note_launch(const timeline::Launch& launch) {
+  state_->job.launch.merge(launch);
+}
+
+void JobRecorder::set_clock_offset(std::int64_t offset_ns) {
+  state_->job.clock_offset_ns = offset_ns;
+}
+
+void JobRecorder::set_baseline(timeline::RunSummary baseline) {
+  state_->job.baseline = std::move(baseline);
+}
+
+const timeline::Launch& JobRecorder::launch() const {
+  return state_->job.launch;
+}
+
 void JobRecorder::check_files() {
   state_->services.checkpoints.absorb(timeline::now_ns());
 }
@@ -167,8 +181,8 @@ timeline::SavedJob JobRecorder::outline(bool thorough) {
   return job;
 }
 
-void JobRecorder::flush() {
-  state_->flush(false);
+void JobRecorder::flush(bool final) {
+  state_->flush(final);
 }
 
 bool JobRecorder::write_report(bool final) {

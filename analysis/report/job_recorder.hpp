@@ -23,6 +23,10 @@ struct RecorderSettings {
   std::function<void(const std::string& message)> on_write_failure;
   std::string checkpoint_patterns{};
   std::string start_folder{};
+  std::uint64_t sensor_period_ns = 0;
+  protocol::AlertLimits alert_limits{};
+  std::string profiles_folder{};
+  std::function<void(const std::string& message)> on_warning = nullptr;
 };
 
 // Keeps the model of one job, its recording and its reports. For use by one thread.
@@ -53,6 +57,10 @@ class JobRecorder {
   void end_process(ProcessId process, timeline::Ending ending);
 
   void set_census(timeline::Census census);
+  void note_launch(const timeline::Launch& launch);
+  void set_clock_offset(std::int64_t offset_ns);
+  void set_baseline(timeline::RunSummary baseline);
+  const timeline::Launch& launch() const;
 
   // Inspects the files written since the last call. Meant to be called after each round of records.
   void check_files();
@@ -61,11 +69,11 @@ class JobRecorder {
   const std::set<std::string>& logs() const;
   // It has given a GPU work, or written a checkpoint.
   bool is_worker(ProcessId process) const;
-  // The job at this moment, with all that its kill impact needs. Nothing is written.
+  // The job at this moment, with all that its kill impact and its alerts need. Nothing is written.
   timeline::SavedJob outline(bool thorough);
 
   // Puts what has been added into the recording. Meant to be called about once a second.
-  void flush();
+  void flush(bool final = false);
   // Flushes, then replaces report.json and report.html atomically. False when that failed.
   bool write_report(bool final);
   // The lines for stderr, each ending in a newline. Call it after write_report.

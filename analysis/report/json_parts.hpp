@@ -35,5 +35,9 @@ Json aside_json(const AsideReason& aside);
 Json findings_json(const Report& report);
 Json time_json(const Report& report);
 Json kill_impact_json(const Report& report);
+Json sensors_json(const std::optional<timeline::SensorLog>& log);
+Json nodes_json(const Report& report);
+Json alerts_json(const Report& report);
+void add_parallel_json(const Report& report, Json& json);
 
 }  // namespace gpuopt::report

@@ -51,12 +51,15 @@ Json device(const Device& device) {
   return {{"api", device.api},
           {"name", or_null(device.name)},
           {"uuid", or_null(device.uuid)},
+          {"host", device.host},
+          {"pci_address", or_null(device.pci_address)},
           {"total_bytes", or_null(device.total_bytes)},
           {"shares_host_memory", device.shares_host_memory},
           {"peak_bytes", device.program_peak.bytes},
           {"peak_gpuopt_bytes", device.gpuopt_peak.bytes},
           {"peak_basis",
-           basis(device.program_peak.upper_bound ? device.program_peak : device.gpuopt_peak)}};
+           basis(device.program_peak.upper_bound ? device.program_peak : device.gpuopt_peak)},
+          {"sensors", sensors_json(device.sensors)}};
 }
 
 Json call(const timeline::NamedCall& call) {
@@ -228,13 +231,14 @@ std::string render_json(const Report& report) {
   json["duration_s"] = report.duration_s;
   json["basis"] = kBasis;
   json["processes"] =
-      list(report.processes, [&](const Process& p) { return process(p, report.host); });
+      list(report.processes, [&](const Process& p) { return process(p, report.host_of(p.node)); });
   json["devices"] = list(report.devices, device);
   json["totals"] = totals(report);
   json["pool"] = pool(report);
   json["overlap"] = overlap(report);
   json["findings"] = findings_json(report);
   json["time"] = time_json(report);
+  add_parallel_json(report, json);
   json["kill_impact"] = kill_impact_json(report);
   json["calls"] = list(report.calls, call);
   json["allocations"] = list(report.allocations, allocation);

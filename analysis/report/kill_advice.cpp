@@ -17,6 +17,16 @@ std::vector<Warning> warnings_of(const Report& report) {
   const timeline::CheckpointState& saves = impact.saves;
   const checkpoint::Rhythm& rhythm = impact.rhythm;
   std::vector<Warning> warnings;
+  if (const auto& left = impact.time_left_s) {
+    // A save that is late may take another whole interval.
+    const std::optional<double> wait_s = rhythm.next ? rhythm.next->high_s : rhythm.interval_s;
+    if (wait_s > left) {
+      warnings.push_back(
+          {"time-limit",
+           fmt::format("the time limit falls in {}, and the next save may not be complete by then",
+                       rough_duration(*left))});
+    }
+  }
   if (saves.overwrites_only_copy) {
     warnings.push_back({"overwrites-only-copy",
                         "the job overwrites its only copy, so a kill during a save loses "

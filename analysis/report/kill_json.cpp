@@ -40,8 +40,9 @@ Json held_memory(const checkpoint::HeldMemory& held) {
           {"gpuopt_bytes", held.gpuopt_bytes}};
 }
 
-Json affected(const timeline::LivingProcess& process) {
+Json affected(const timeline::LivingProcess& process, const Report& report) {
   return {{"pid", process.pid},
+          {"host", report.host_of(process.node)},
           {"role", role_name(process)},
           {"rank", process.rank >= 0 ? Json(process.rank) : Json()},
           {"command", command_line(process.command)}};
@@ -65,6 +66,7 @@ Json kill_impact_json(const Report& report) {
   json["steps_at_risk"] = or_null(impact.steps_at_risk);
   json["wait_s"] = next ? Json(next->likely_s) : Json();
   json["next_save_s"] = next ? Json{{"low", next->low_s}, {"high", next->high_s}} : Json();
+  json["time_left_s"] = or_null(impact.time_left_s);
   json["save_interval_s"] = or_null(impact.rhythm.interval_s);
   json["saving_share"] = or_null(impact.rhythm.saving_share);
   json["last_checkpoint"] = last_checkpoint(impact);
@@ -72,7 +74,8 @@ Json kill_impact_json(const Report& report) {
   json["memory_held"] = list(impact.memory, held_memory);
   json["queued_at_most"] =
       queued ? Json{{"launches", queued->launches}, {"transfers", queued->transfers}} : Json();
-  json["affected"] = list(processes, affected);
+  json["affected"] =
+      list(processes, [&](const auto& process) { return affected(process, report); });
   json["warnings"] = list(warnings_of(report), [](const Warning& warning) {
     return Json{{"name", warning.name}, {"message", warning.message}};
   });

@@ -12,6 +12,7 @@ using timeline::LivingProcess;
 using timeline::Role;
 
 constexpr std::size_t kMaxProcessRows = 12;
+constexpr std::size_t kMaxDeviceRows = 8;
 
 std::string describe_unfinished(const checkpoint::KillImpact& impact,
                                 const timeline::UnfinishedSave& save) {
@@ -22,18 +23,36 @@ std::string describe_unfinished(const checkpoint::KillImpact& impact,
 }
 
 void add_processes(const char* label, const std::vector<LivingProcess>& processes,
-                   Section& section) {
+                   const Report& report, Section& section) {
   for (std::size_t i = 0; i < std::min(processes.size(), kMaxProcessRows); ++i) {
     const LivingProcess& process = processes[i];
     const bool has_rank = process.role == Role::kWorker && process.rank >= 0;
-    section.facts.emplace_back(i == 0 ? label : "",
-                               fmt::format("{} ({}{}) {}", process.pid, role_name(process),
-                                           has_rank ? fmt::format(" {}", process.rank) : "",
-                                           shortened(command_line(process.command), 72)));
+    section.facts.emplace_back(
+        i == 0 ? label : "",
+        fmt::format("{}{} ({}{}) {}", process.pid,
+                    report.nodes.size() > 1 ? " on " + report.host_of(process.node) : "",
+                    role_name(process), has_rank ? fmt::format(" {}", process.rank) : "",
+                    shortened(command_line(process.command), 72)));
   }
   if (processes.size() > kMaxProcessRows) {
     section.facts.emplace_back("", fmt::format("and {} more", processes.size() - kMaxProcessRows));
   }
+}
+
+void add_memory(const Report& report, Section& section) {
+  const auto add = [&](const checkpoint::HeldMemory& held, const std::string& where) {
+    section.facts.emplace_back(
+        "memory held", fmt::format("{} by the program and {} by gpuopt on {}",
+                                   bytes(held.program_bytes), bytes(held.gpuopt_bytes), where));
+  };
+  const std::vector<checkpoint::HeldMemory>& memory = report.kill_impact.memory;
+  checkpoint::HeldMemory sum;
+  for (const checkpoint::HeldMemory& held : memory) {
+    if (memory.size() <= kMaxDeviceRows) add(held, report.devices[held.device].name);
+    sum.program_bytes += held.program_bytes;
+    sum.gpuopt_bytes += held.gpuopt_bytes;
+  }
+  if (memory.size() > kMaxDeviceRows) add(sum, counted(memory.size(), "device"));
 }
 
 }  // namespace
@@ -119,15 +138,12 @@ Section kill_section(const Report& report) {
     add("next save",
         describe_next_save(report) + (rhythm.next ? ", estimated from those so far" : ""));
   }
+  if (impact.time_left_s) add("time limit", "in " + duration(*impact.time_left_s));
   if (rhythm.interval_s && rhythm.saving_share) {
     add("saves", fmt::format("every {}, taking {:.1f}% of the time", duration(*rhythm.interval_s),
                              100 * *rhythm.saving_share));
   }
-  for (const checkpoint::HeldMemory& held : impact.memory) {
-    add("memory held",
-        fmt::format("{} by the program and {} by gpuopt on {}", bytes(held.program_bytes),
-                    bytes(held.gpuopt_bytes), report.devices[held.device].name));
-  }
+  add_memory(report, section);
   if (report.all_calls.count != 0) {
     add("on the device", impact.queued
                              ? fmt::format("at most {} and {}, which no wait has covered",
@@ -136,8 +152,8 @@ Section kill_section(const Report& report) {
                              : "unknown");
   }
   if (report.running) {
-    add_processes("ends", impact.census.processes, section);
-    add_processes("affects", impact.census.readers, section);
+    add_processes("ends", impact.census.processes, report, section);
+    add_processes("affects", impact.census.readers, report, section);
   }
   for (Warning& warning : warnings_of(report)) add("warning", std::move(warning.message));
   return section;

@@ -11,9 +11,9 @@ using protocol::Effect;
 
 // More than a process has lanes.
 constexpr std::uint32_t kMaxThread = 4096;
-constexpr const char* kFlagNames[] = {"failed", "blocking",    "pageable",
-                                      "pooled", "staged",      "sent ahead",
-                                      "graph",  "cooperative", "wait skipped"};
+constexpr const char* kFlagNames[] = {"failed",       "blocking",   "pageable", "pooled",
+                                      "staged",       "sent ahead", "graph",    "cooperative",
+                                      "wait skipped", "peer"};
 
 std::string extent(std::uint64_t x, std::uint64_t y, std::uint64_t z) {
   std::string text = std::to_string(x);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/cluster/node_folders.hpp"
 #include "analysis/report/perfetto_calls.hpp"
 #include "analysis/report/wording.hpp"
 
@@ -12,11 +13,22 @@ using protocol::FileAction;
 using Track = PerfettoWriter::Track;
 
 constexpr std::size_t kMaxCommandBytes = 120;
+// Nodes use the same pids, and the viewer joins tracks that have the same one.
+constexpr std::uint32_t kPidsOfANode = 1U << 22U;
+
+void move_to_first_clock(timeline::Event& event, std::int64_t offset_ns) {
+  if (auto* call = std::get_if<timeline::CallEvent>(&event)) {
+    call->start_ns = cluster::on_first_clock(call->start_ns, offset_ns);
+  } else if (auto* file = std::get_if<timeline::FileEvent>(&event)) {
+    file->opened_ns = cluster::on_first_clock(file->opened_ns, offset_ns);
+    file->time_ns = cluster::on_first_clock(file->time_ns, offset_ns);
+  }
+}
 
 class Export {
  public:
-  Export(const timeline::Recording& recording, const timeline::JobState& job, const ByteSink& sink)
-      : recording_(recording), job_(job), trace_(sink) {
+  Export(const std::string& folder, const timeline::JobState& job, const ByteSink& sink)
+      : folder_(folder), job_(job), trace_(sink) {
     trace_.slice(notes_,
                  trace_.add_name("times are the host's; time on the device is not measured"),
                  job.start_ns, job.as_of_ns);
@@ -52,16 +64,22 @@ class Export {
     const timeline::Identity& identity = process.identity;
     const std::string rank =
         identity.rank >= 0 ? "rank " + std::to_string(identity.rank) + ": " : "";
-    const Track track = trace_.add_process(
-        identity.pid, rank + shortened(command_line(identity.command), kMaxCommandBytes));
+    const timeline::Node node =
+        process.node < job_.nodes.size() ? job_.nodes[process.node] : timeline::Node();
+    const auto pid = static_cast<std::int32_t>(
+        (static_cast<std::uint32_t>(identity.pid) + process.node * kPidsOfANode) & INT32_MAX);
+    const Track track =
+        trace_.add_process(pid, (node.host.empty() ? "" : node.host + ", ") + rank +
+                                    shortened(command_line(identity.command), kMaxCommandBytes));
     CallSlices calls(trace_, process, track);
     MemoryCounters memory(trace_, process, track);
     SliceRows files(trace_, "files written", track);
     const std::string who = "process " + std::to_string(identity.pid) + ": ";
     std::uint64_t seen = 0;
     std::uint64_t reached_ns = identity.start_ns;
-    const auto add_event = [&](const timeline::Event& event) {
+    const auto add_event = [&](timeline::Event event) {
       ++seen;
+      move_to_first_clock(event, node.clock_offset_ns);
       if (const auto* call = std::get_if<timeline::CallEvent>(&event)) {
         calls.add(*call);
         memory.add(*call);
@@ -70,10 +88,12 @@ class Export {
         add_file(std::get<timeline::FileEvent>(event), files);
       }
     };
-    recording_.read_events(process.id, add_event, [&](const std::string& reason) {
-      memory.finish_stretch();
-      note_incomplete(reached_ns, who + reason);
-    });
+    const timeline::Recording recording(cluster::node_folder(folder_, node.name));
+    recording.read_events(process.id - (std::uint64_t{process.node} << cluster::kLocalIdBits),
+                          add_event, [&](const std::string& reason) {
+                            memory.finish_stretch();
+                            note_incomplete(reached_ns, who + reason);
+                          });
     memory.finish_stretch();
     if (seen < process.events_written) {
       note_incomplete(job_.start_ns, who + "only " + number(seen) + " of " +
@@ -95,7 +115,7 @@ class Export {
     }
   }
 
-  const timeline::Recording& recording_;
+  const std::string& folder_;
   const timeline::JobState& job_;
   PerfettoWriter trace_;
   const Track notes_ = trace_.add_track("gpuopt");
@@ -108,9 +128,9 @@ class Export {
 
 }  // namespace
 
-void write_perfetto(const timeline::Recording& recording, const timeline::SavedJob& job,
+void write_perfetto(const std::string& folder, const timeline::SavedJob& job,
                     const std::vector<std::string>& gaps, const ByteSink& sink) {
-  Export trace(recording, job.state, sink);
+  Export trace(folder, job.state, sink);
   for (const std::string& gap : gaps) trace.note_incomplete(job.state.start_ns, gap);
   trace.add_checkpoints();
   for (const timeline::ProcessModel& process : job.processes) trace.add_process(process);

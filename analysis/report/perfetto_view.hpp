@@ -9,7 +9,7 @@
 namespace gpuopt::report {
 
 // Streams the job's events as a trace for ui.perfetto.dev. gaps says why it is not complete.
-void write_perfetto(const timeline::Recording& recording, const timeline::SavedJob& job,
+void write_perfetto(const std::string& folder, const timeline::SavedJob& job,
                     const std::vector<std::string>& gaps, const ByteSink& sink);
 
 }  // namespace gpuopt::report

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/hardware/profile.hpp"
 #include "analysis/timeline/clock.hpp"
+#include "analysis/timeline/devices.hpp"
 #include "analysis/timeline/names.hpp"
 #include "analysis/timeline/secrets.hpp"
 
@@ -73,7 +75,10 @@ void ProcessRecorder::set_snapshot(timeline::Snapshot snapshot) {
     job_.records_lost_ns = timeline::now_ns();
   const bool has_new_devices = snapshot.devices.size() != snapshot_.devices.size();
   snapshot_ = std::move(snapshot);
-  if (has_new_devices) update_totals();  // the analyser reads them there
+  if (has_new_devices) {
+    update_totals();  // the analyser reads them there
+    apply_profiles();
+  }
   made_gpu_calls_ |= std::any_of(snapshot_.calls.begin(), snapshot_.calls.end(),
                                  [](const timeline::CallTotal& call) { return call.count != 0; });
   unsaved_ = true;
@@ -147,7 +152,26 @@ bool ProcessRecorder::on_other(protocol::RecordType type, std::span<const std::b
   using enum protocol::RecordType;
   if ((type >= kDeviceTime && type <= kMark) || type == kHookTime)
     return analyser().add_record(type, record, thread_, *aggregator_);
-  return kernels_.add(type, record);
+  const bool is_sound = kernels_.add(type, record);
+  if (type == kDeviceFacts) apply_profiles();
+  return is_sound;
+}
+
+// A device's facts may come before the snapshot that names it.
+void ProcessRecorder::apply_profiles() {
+  std::vector<timeline::DeviceFacts>& all = model_.kernel_facts.devices;
+  while (calibrated_ < all.size() && all[calibrated_].device < model_.totals.devices.size()) {
+    timeline::DeviceFacts& facts = all[calibrated_++];
+    const timeline::DeviceState& device = model_.totals.devices[facts.device];
+    try {
+      const auto profile = hardware::load_profile(
+          job_.profiles_folder,
+          {device.api, device.name, timeline::uuid_text(device.uuid), facts.pci_address});
+      if (profile) hardware::apply_profile(*profile, facts);
+    } catch (const std::runtime_error& error) {
+      if (job_.on_warning) job_.on_warning(error.what());
+    }
+  }
 }
 
 findings::Analyser& ProcessRecorder::analyser() {
@@ -181,6 +205,8 @@ timeline::ProcessModel ProcessRecorder::outline() {
   outline.patterns.bad_records = model_.patterns.bad_records;
   timeline::Activity& launches = outline.patterns.launches.emplace_back().calls;
   for (const timeline::LaunchStats& kernel : model_.patterns.launches) launches.merge(kernel.calls);
+  outline.kernel_facts.devices = model_.kernel_facts.devices;
+  outline.time = model_.time.totals();
   return outline;
 }
 

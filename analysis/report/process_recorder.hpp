@@ -20,6 +20,8 @@ struct JobServices {
   JobFolder folder;
   checkpoint::Tracker checkpoints;
   std::uint64_t record_limit;
+  std::string profiles_folder;
+  std::function<void(const std::string& message)> on_warning;
   timeline::SiteResolver resolver{};
   std::uint64_t records_lost_ns = 0;
 };
@@ -42,7 +44,7 @@ class ProcessRecorder : private timeline::RecordSink {
   // Brings the model up to date, and saves it if it has changed. False when the disk lags behind.
   bool flush();
 
-  // Up to date, but with no more of the patterns than the kill impact needs.
+  // Up to date, but with no more of the patterns than the kill impact and the alerts need.
   timeline::ProcessModel outline();
 
   const timeline::ProcessModel& model() const { return model_; }
@@ -63,6 +65,7 @@ class ProcessRecorder : private timeline::RecordSink {
   bool on_other(protocol::RecordType type, std::span<const std::byte> record) override;
 
   findings::Analyser& analyser();
+  void apply_profiles();
   void update_totals();
   void write_events();
   void forget_unused_calls();
@@ -76,7 +79,8 @@ class ProcessRecorder : private timeline::RecordSink {
   timeline::QueueTally queues_;
   timeline::EventEncoder events_;
   timeline::EventLog log_;
-  std::uint32_t thread_ = 0;  // whose records are being added
+  std::size_t calibrated_ = 0;  // of the devices' facts, those for which a profile was sought
+  std::uint32_t thread_ = 0;    // whose records are being added
   bool made_gpu_calls_ = false;
   bool unsaved_ = true;
 };

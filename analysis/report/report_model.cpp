@@ -1,7 +1,6 @@
 #include "analysis/report/report_model.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -73,13 +72,14 @@ Peak peak_of(const JobView& job, timeline::Level timeline::Totals::*level) {
   return finder.find();
 }
 
-Device merge_device(const std::vector<timeline::DeviceUse>& uses) {
+Device merge_device(const std::vector<timeline::DeviceUse>& uses, const timeline::JobState& job) {
   const timeline::DeviceState& first = *uses.front().device;
   Device device;
   device.api = first.api;
   device.name = first.name;
-  if (first.uuid != decltype(first.uuid){})
-    device.uuid = fmt::format("{:02x}", fmt::join(first.uuid, ""));
+  device.host = job.host_of(uses.front().process->node);
+  const std::string uuid = timeline::uuid_text(first.uuid);
+  if (!uuid.empty()) device.uuid = uuid;
   if (first.total_bytes != 0) device.total_bytes = first.total_bytes;
   device.shares_host_memory = first.shares_host_memory;
   PeakFinder program;
@@ -87,7 +87,14 @@ Device merge_device(const std::vector<timeline::DeviceUse>& uses) {
   for (const timeline::DeviceUse& use : uses) {
     program.add(*use.process, use.device->live_bytes.peak);
     own.add(*use.process, use.device->own_bytes.peak);
+    if (device.pci_address.empty()) device.pci_address = timeline::pci_address_of(use);
   }
+  const auto log = std::ranges::find_if(job.sensors, [&](const timeline::SensorLog& one) {
+    return one.host == device.host &&
+           ((!uuid.empty() && one.uuid == uuid) ||
+            (!one.pci_address.empty() && one.pci_address == device.pci_address));
+  });
+  if (log != job.sensors.end()) device.sensors = *log;
   device.program_peak = program.find();
   device.gpuopt_peak = own.find();
   return device;
@@ -137,8 +144,10 @@ Optimisation optimisation(const JobView& job, const Report& report, std::string_
   return result;
 }
 
-void add_gaps(const ProcessModel& process, std::vector<std::string>& gaps) {
-  const std::int32_t pid = process.identity.pid;
+void add_gaps(const ProcessModel& process, const timeline::JobState& job,
+              std::vector<std::string>& gaps) {
+  std::string pid = std::to_string(process.identity.pid);
+  if (!job.nodes.empty()) pid += " on " + job.host_of(process.node);
   if (process.ending.kind == EndKind::kKilled)
     gaps.push_back(fmt::format("process {} was killed", pid));
   if (process.ending.kind == EndKind::kUnseen) {
@@ -152,13 +161,24 @@ void add_gaps(const ProcessModel& process, std::vector<std::string>& gaps) {
   }
 }
 
+void add_nodes(const timeline::JobState& job, Report& report) {
+  report.nodes = job.nodes;
+  if (job.nodes.empty()) report.nodes.push_back({"", job.host, job.final});
+  for (const timeline::Node& node : report.nodes) {
+    if (node.is_quiet) report.gaps.push_back(node.host + " has gone quiet");
+  }
+  if (report.nodes.size() < job.launch.nodes)
+    report.gaps.emplace_back("some of the job's nodes have not written to its folder");
+}
+
 Process describe(const ProcessModel& model, const timeline::JobState& job) {
   const std::uint64_t end_ns = model.running() ? job.as_of_ns : model.end_ns;
   Process process{.identity = model.identity,
                   .ending = model.ending,
                   .start_s = to_seconds(minus_or_zero(model.identity.start_ns, job.start_ns)),
                   .duration_s = to_seconds(minus_or_zero(end_ns, model.identity.start_ns)),
-                  .peak_bytes = model.totals.device_bytes.peak};
+                  .peak_bytes = model.totals.device_bytes.peak,
+                  .node = model.node};
   for (const timeline::NamedCall& call : model.totals.calls) process.calls += call.total.count;
   return process;
 }
@@ -174,15 +194,27 @@ const Process* Report::leader() const {
   if (processes.empty()) return nullptr;
   const auto root =
       std::ranges::find_if(processes, [](const Process& p) { return p.identity.root; });
-  const std::int32_t pid = (root != processes.end() ? *root : processes.front()).identity.pid;
-  return &*std::find_if(processes.rbegin(), processes.rend(),
-                        [&](const Process& p) { return p.identity.pid == pid; });
+  const Process& first = root != processes.end() ? *root : processes.front();
+  return &*std::find_if(processes.rbegin(), processes.rend(), [&](const Process& p) {
+    return p.identity.pid == first.identity.pid && p.node == first.node;
+  });
+}
+
+std::vector<const findings::Finding*> Report::alerts() const {
+  std::vector<const findings::Finding*> raised;
+  for (const findings::Finding& finding : findings) {
+    if (finding.rule->alert != nullptr && (finding.holds_now || !running))
+      raised.push_back(&finding);
+  }
+  return raised;
 }
 
 Report build_report(const JobView& job) {
   Report report;
   report.mode = mode_name(job.state.mode);
   report.host = job.state.host;
+  report.launch = job.state.launch;
+  add_nodes(job.state, report);
   report.final = job.state.final;
   report.running = job.state.running;
   report.start_unix_ns = job.state.start_unix_ns;
@@ -190,13 +222,13 @@ Report build_report(const JobView& job) {
   report.duration_s = to_seconds(minus_or_zero(job.state.as_of_ns, job.state.start_ns));
   for (const ProcessModel* process : job.processes) {
     report.processes.push_back(describe(*process, job.state));
-    add_gaps(*process, report.gaps);
+    add_gaps(*process, job.state, report.gaps);
     for (const auto& [name, value] : process->totals.counters) report.counters[name] += value;
     report.events_written += process->events_written;
     report.events_dropped += process->events_dropped;
   }
   for (const auto& uses : timeline::uses_by_device(job))
-    report.devices.push_back(merge_device(uses));
+    report.devices.push_back(merge_device(uses, job.state));
   merge_calls(job, report);
   if (report.counters.empty()) {
     for (const protocol::CounterInfo& info : protocol::kCounters)
@@ -211,6 +243,7 @@ Report build_report(const JobView& job) {
   merge_patterns(job, report);
   report.time = time_use_of(job);
   report.timing_aside = reasons_under(report, "timing.aside.");
+  report.parallel = parallel_use_of(job);
   report.findings = findings::find_and_rank(job);
   report.kill_impact = checkpoint::assess_kill(job);
   return report;

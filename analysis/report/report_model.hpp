@@ -11,6 +11,7 @@
 
 #include "analysis/checkpoint/kill_impact.hpp"
 #include "analysis/report/explanation.hpp"
+#include "analysis/report/parallel_use.hpp"
 #include "analysis/report/time_use.hpp"
 #include "analysis/timeline/job_model.hpp"
 
@@ -23,6 +24,7 @@ struct Process {
   double duration_s = 0;
   std::uint64_t calls = 0;
   std::uint64_t peak_bytes = 0;
+  std::uint32_t node = 0;
 };
 
 // Each process measures its own peak. Those of processes that ran together need not coincide.
@@ -39,6 +41,9 @@ struct Device {
   bool shares_host_memory = false;
   Peak program_peak;
   Peak gpuopt_peak;
+  std::string host;
+  std::string pci_address;
+  std::optional<timeline::SensorLog> sensors;
 };
 
 struct SampledSite {
@@ -109,7 +114,9 @@ struct Optimisation {
 
 struct Report {
   std::string_view mode;
-  std::string host;
+  std::string host;                   // the first node's
+  std::vector<timeline::Node> nodes;  // at least that one
+  timeline::Launch launch;
   bool final = false;
   bool running = false;
   std::vector<std::string> gaps;  // why it is not complete
@@ -139,6 +146,7 @@ struct Report {
 
   std::optional<TimeUse> time;
   std::vector<AsideReason> timing_aside;
+  ParallelUse parallel;
   std::vector<findings::Finding> findings;  // ranked
   Explanation explanation;
 
@@ -150,6 +158,11 @@ struct Report {
   bool has_totals() const { return !lacks_processes || !processes.empty(); }
   // The job's first process, or what it last became by exec. Null when none is listed.
   const Process* leader() const;
+  const std::string& host_of(std::uint32_t node) const {
+    return node < nodes.size() ? nodes[node].host : host;
+  }
+  // Of the findings: those that hold now while the job runs, and then all that were raised.
+  std::vector<const findings::Finding*> alerts() const;
 };
 
 Report build_report(const timeline::JobView& job);

@@ -1,7 +1,9 @@
 #include "analysis/report/saved_job.hpp"
 
+#include "analysis/cluster/node_folders.hpp"
 #include "analysis/report/perfetto_view.hpp"
 #include "analysis/report/views.hpp"
+#include "analysis/timeline/names.hpp"
 
 namespace gpuopt::report {
 namespace {
@@ -26,7 +28,7 @@ void doubt_kill_impact(const timeline::LoadedJob& job, checkpoint::KillImpact& i
 
 Report report_on(const timeline::LoadedJob& job, bool watcher_is_gone) {
   Report report = build_saved_report(job);
-  if (watcher_is_gone && !report.final && !job.lacks_job_state) {
+  if (watcher_is_gone && !report.nodes.front().final && !job.lacks_job_state) {
     report.gaps.insert(report.gaps.begin(),
                        "the watcher died; this is the job as it was last recorded");
   }
@@ -46,18 +48,30 @@ Report build_saved_report(const timeline::LoadedJob& job) {
   return report;
 }
 
+timeline::RunSummary summarise_saved_job(const std::string& folder) {
+  const timeline::LoadedJob job = cluster::load_job(folder);
+  if (job.lacks_processes || job.lacks_job_state)
+    throw std::runtime_error("the baseline is not whole: " + job.damage.front());
+  timeline::RunSummary run = timeline::summarise(job.view());
+  run.folder = timeline::valid_utf8(folder);
+  return run;
+}
+
 std::string render_saved_job(const std::string& folder, Format format, bool watcher_is_gone,
-                             Colour colour, const Explanation& explanation) {
-  Report report = report_on(timeline::Recording(folder).load(), watcher_is_gone);
+                             Colour colour, const Explanation& explanation,
+                             const Baseline& baseline) {
+  timeline::LoadedJob job = cluster::load_job(folder);
+  if (baseline.run) job.state.baseline = baseline.run;
+  job.state.scaling = baseline.scaling;
+  Report report = report_on(job, watcher_is_gone);
   report.explanation = explanation;
   if (format == Format::kJson) return render_json(report);
   return format == Format::kHtml ? render_html(report) : render_text(report, colour);
 }
 
 void write_saved_trace(const std::string& folder, bool watcher_is_gone, const ByteSink& sink) {
-  const timeline::Recording recording(folder);
-  const timeline::LoadedJob job = recording.load();
-  write_perfetto(recording, job, report_on(job, watcher_is_gone).gaps, sink);
+  const timeline::LoadedJob job = cluster::load_job(folder);
+  write_perfetto(folder, job, report_on(job, watcher_is_gone).gaps, sink);
 }
 
 }  // namespace gpuopt::report

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/report/kill_wording.hpp"
+#include "analysis/report/parallel_sections.hpp"
 #include "analysis/report/time_sections.hpp"
 #include "analysis/report/wording.hpp"
 #include "analysis/timeline/clock.hpp"
@@ -57,9 +58,9 @@ void add_site_notes(const std::vector<SampledSite>& sites, std::vector<std::stri
 
 Section job_section(const Report& report) {
   Section section{"Job"};
-  section.facts = {{"started", report.start_unix_ns != 0
-                                   ? calendar_time(report.start_unix_ns) + " on " + report.host
-                                   : "unknown"},
+  section.facts = {{"started", report.start_unix_ns != 0 ? calendar_time(report.start_unix_ns) +
+                                                               " on " + describe_hosts(report)
+                                                         : "unknown"},
                    {"duration", duration(report.duration_s) +
                                     (report.final ? "" : " so far; this report is not final")},
                    {"mode", std::string(report.mode)}};
@@ -119,9 +120,10 @@ TableRow process_row(const Process& process) {
            shortened(command_line(identity.command), kMaxNameBytes)}};
 }
 
-TableRow device_row(const Device& device) {
-  return {{device.api, device.total_bytes ? bytes(*device.total_bytes) : "unknown",
-           bytes(device.program_peak), bytes(device.gpuopt_peak),
+TableRow device_row(const Device& device, std::size_t index) {
+  return {{std::to_string(index), device.api,
+           device.total_bytes ? bytes(*device.total_bytes) : "unknown", bytes(device.program_peak),
+           bytes(device.gpuopt_peak),
            device.name + (device.shares_host_memory ? " (shares the host's memory)" : "")}};
 }
 
@@ -232,7 +234,7 @@ void make_printable(Section& section) {
 }
 
 std::vector<Section> build_sections(const Report& report) {
-  std::vector<Section> sections{job_section(report)};
+  std::vector<Section> sections{job_section(report), comparison_section(report)};
   sections.push_back(table("Processes",
                            {figure("pid"),
                             figure("rank"),
@@ -241,11 +243,20 @@ std::vector<Section> build_sections(const Report& report) {
                             {"outcome"},
                             {"command"}},
                            report.processes, process_row));
-  sections.push_back(table(
-      "Devices",
-      {{"api"}, figure("memory"), figure("program's peak"), figure("gpuopt's peak"), {"name"}},
-      report.devices, device_row));
+  std::size_t devices = 0;
+  sections.push_back(table("Devices",
+                           {figure("device"),
+                            {"api"},
+                            figure("memory"),
+                            figure("program's peak"),
+                            figure("gpuopt's peak"),
+                            {"name"}},
+                           report.devices,
+                           [&](const Device& device) { return device_row(device, devices++); }));
+  sections.push_back(ranks_section(report));
+  sections.push_back(sensors_section(report));
   sections.push_back(kill_section(report));
+  sections.push_back(communication_section(report));
   add_time_sections(report, sections);
   if (!report.calls.empty()) {
     sections.push_back(totals_section(report));

@@ -85,6 +85,8 @@ std::string render_summary(const Report& report, const std::string& location) {
                                 report.counter(Counter::kShadowCopies) +
                                     report.counter(Counter::kStagedCopies)));
     if (!report.findings.empty()) line("to fix", describe_top_finding(report));
+    if (const auto alerts = report.alerts(); !alerts.empty())
+      line("alert", alerts.front()->evidence);
   } else {
     line("calls", "no GPU call was seen");
   }

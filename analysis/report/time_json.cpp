@@ -21,7 +21,8 @@ Json bandwidth(const Bandwidth& row) {
           {"samples", row.samples},
           {"bytes_per_s", row.bytes_per_s},
           {"peak_bytes_per_s", or_null(row.peak_bytes_per_s)},
-          {"peak_is_assumed", row.peak_is_assumed}};
+          {"peak_is_assumed", row.peak_is_assumed},
+          {"peak_is_calibrated", row.peak_is_measured}};
 }
 
 Json step(const std::optional<StepPace>& pace) {

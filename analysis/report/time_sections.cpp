@@ -29,7 +29,9 @@ std::string describe(const Bandwidth& row) {
                                  timeline::rate(row.bytes_per_s));
   if (row.peak_bytes_per_s) {
     text += fmt::format(", {:.0f}% of {} {}", 100 * row.bytes_per_s / *row.peak_bytes_per_s,
-                        row.peak_is_assumed ? "an assumed" : "the peak of",
+                        row.peak_is_assumed    ? "an assumed"
+                        : row.peak_is_measured ? "the calibrated"
+                                               : "the peak of",
                         timeline::rate(*row.peak_bytes_per_s));
   }
   return text + ", from " + counted(row.samples, "sample");

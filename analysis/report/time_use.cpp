@@ -75,17 +75,24 @@ void add_streams(const ProcessModel& process, std::uint64_t job_start_ns, TimeUs
 
 Bandwidth bandwidth_of(const ProcessModel& process, const timeline::TransferTime& sums) {
   const bool is_set = sums.direction == Direction::kUnknown;
-  const bool is_within = sums.direction == Direction::kDeviceToDevice;
+  const bool is_within = sums.direction == Direction::kDeviceToDevice && !sums.peer;
   Bandwidth result{
-      is_set ? "set" : name_of(sums.direction), sums.pageable, sums.samples,
+      is_set      ? "set"
+      : sums.peer ? "peer"
+                  : name_of(sums.direction),
+      sums.pageable, sums.samples,
       (is_within ? 2 : 1) * static_cast<double>(sums.bytes) / to_seconds(sums.device_ns)};
   const timeline::DeviceFacts* device = kernel::facts_of(process, sums.device);
   if (device == nullptr || sums.direction == Direction::kHostToHost) return result;
-  const std::uint64_t peak =
-      is_set || is_within ? device->memory_bytes_per_s : device->link_bytes_per_s;
+  const bool is_link = !is_set && !is_within && !sums.peer;
+  const std::uint64_t peak = is_link     ? device->link_bytes_per_s
+                             : sums.peer ? device->peer_bytes_per_s
+                                         : device->memory_bytes_per_s;
   if (peak == 0) return result;
   result.peak_bytes_per_s = static_cast<double>(peak);
-  result.peak_is_assumed = !is_set && !is_within && device->link_is_assumed;
+  result.peak_is_assumed = is_link && device->link_is_assumed;
+  result.peak_is_measured =
+      is_link ? device->link_is_measured : sums.peer || device->memory_is_measured;
   return result;
 }
 

@@ -21,12 +21,13 @@ struct DeviceLoad {
 };
 
 struct Bandwidth {
-  std::string_view direction;  // or "set"
+  std::string_view direction;  // or "set", or "peer"
   bool pageable = false;
   std::uint64_t samples = 0;
   double bytes_per_s = 0;  // within the device, what is read and what is written both count
   std::optional<double> peak_bytes_per_s{};
   bool peak_is_assumed = false;
+  bool peak_is_measured = false;
 };
 
 struct RegionTime {

@@ -156,6 +156,7 @@ std::string headline(const Report& report) {
                       report.mode);
   if (report.processes.size() > 1)
     text += ", " + counted(report.processes.size(), "process", "processes");
+  if (report.nodes.size() > 1) text += " on " + counted(report.nodes.size(), "node");
   if (report.devices.size() == 1 && !report.devices.front().name.empty()) {
     text += ", " + shortened(report.devices.front().name, 48);
   } else if (report.devices.size() > 1) {

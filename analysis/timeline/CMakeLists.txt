@@ -13,11 +13,14 @@ add_library(gpuopt_timeline STATIC
   event_codec.cpp
   event_log.cpp
   file_io.cpp
+  launch.cpp
+  loads.cpp
   names.cpp
   proc_files.cpp
   queued_work.cpp
   record_decoder.cpp
   recording.cpp
+  run_summary.cpp
   secret_names.cpp
   secrets.cpp
   site_resolver.cpp

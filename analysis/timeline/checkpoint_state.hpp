@@ -35,6 +35,15 @@ struct SavedFile {
   // Why it cannot be called good. Recordings from before there were checks keep this text.
   std::string doubt = "the last checkpoint's contents have not been checked";
   std::vector<FileStamp> files{};
+  // While the doubt is that some ranks' files were not seen, which other nodes may have done.
+  std::uint32_t ranks = 0;
+  std::uint32_t expected_ranks = 0;
+  std::string doubt_with_all_ranks{};
+
+  std::string doubt_about_ranks() const {
+    return "the files of " + std::to_string(ranks) + " of " + std::to_string(expected_ranks) +
+           " ranks were seen";
+  }
 };
 
 struct UnfinishedSave {

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <random>
 #include <system_error>
 
 namespace gpuopt::timeline {
@@ -18,15 +19,24 @@ namespace {
   throw std::system_error(error, std::generic_category(), action + path);
 }
 
-bool write_file(const std::string& path, int mode, std::string_view bytes) {
+bool write_file(const std::string& path, int mode, std::string_view bytes,
+                Readers readers = Readers::kOwner) {
   Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | mode, 0600));
-  if (!file) return false;
+  if (!file || (readers == Readers::kEveryone && ::fchmod(file.get(), 0644) != 0)) return false;
   while (!bytes.empty()) {
     const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) return false;
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return ::close(file.release()) == 0;  // NFS reports a full disk only here
+}
+
+void put_in_place(bool is_written, const std::string& draft, const std::string& path) {
+  if (is_written && std::rename(draft.c_str(), path.c_str()) == 0) return;
+  const int error = errno;
+  ::unlink(draft.c_str());
+  errno = error;
+  fail("cannot write ", path);
 }
 
 }  // namespace
@@ -73,11 +83,12 @@ void append_to_file(const std::string& path, std::string_view bytes) {
 
 void replace_file(const std::string& path, std::string_view bytes) {
   const std::string draft = path + ".tmp";
-  if (write_file(draft, O_TRUNC, bytes) && std::rename(draft.c_str(), path.c_str()) == 0) return;
-  const int error = errno;
-  ::unlink(draft.c_str());
-  errno = error;
-  fail("cannot write ", path);
+  put_in_place(write_file(draft, O_TRUNC, bytes), draft, path);
+}
+
+void publish_file(const std::string& path, std::string_view bytes, Readers readers) {
+  const std::string draft = path + '.' + std::to_string(std::random_device()()) + ".tmp";
+  put_in_place(write_file(draft, O_EXCL, bytes, readers), draft, path);
 }
 
 void make_folder(const std::string& path) {

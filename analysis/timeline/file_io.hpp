@@ -42,6 +42,10 @@ std::string read_file(const std::string& path);
 void append_to_file(const std::string& path, std::string_view bytes);
 // A reader sees the old contents or the new, even if this process is killed.
 void replace_file(const std::string& path, std::string_view bytes);
+// The same where others may be replacing it too, or must be able to read it.
+enum class Readers { kOwner, kEveryone };
+void publish_file(const std::string& path, std::string_view bytes, Readers readers);
+
 // The folder may exist already.
 void make_folder(const std::string& path);
 

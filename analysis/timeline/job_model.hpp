@@ -12,7 +12,10 @@
 
 #include "analysis/timeline/checkpoint_state.hpp"
 #include "analysis/timeline/kernel_facts.hpp"
+#include "analysis/timeline/launch.hpp"
 #include "analysis/timeline/process_facts.hpp"
+#include "analysis/timeline/run_summary.hpp"
+#include "analysis/timeline/sensor_log.hpp"
 #include "analysis/timeline/tally.hpp"
 #include "analysis/timeline/time_model.hpp"
 
@@ -148,6 +151,8 @@ struct ProcessModel {
   std::uint64_t events_written = 0;
   std::uint64_t events_dropped = 0;  // of those, no longer or never on disk
 
+  std::uint32_t node = 0;  // once nodes are merged: an index into the job's
+
   bool running() const { return ending.kind == EndKind::kRunning; }
   bool made_gpu_calls() const { return !totals.calls.empty(); }
   std::uint64_t lost_records() const {
@@ -181,6 +186,9 @@ struct LivingProcess {
   std::int32_t rank = -1;
   Role role = Role::kChild;
   std::vector<std::string> command{};
+  bool handles_term = false;
+  std::optional<bool> is_preloaded{};  // it was started with the library in LD_PRELOAD
+  std::uint32_t node = 0;              // as a ProcessModel's
 };
 
 // Who a kill would reach, as last seen while the job ran.
@@ -192,6 +200,17 @@ struct Census {
   std::uint64_t first_ticks = 0;  // no process of the job is older
   std::vector<LivingProcess> processes;
   std::vector<LivingProcess> readers;
+  std::uint64_t watcher_ticks = 0;
+  bool holds_lock = true;  // on the file of pids; it takes none on a shared file system
+};
+
+// One watcher's part of a job that has several.
+struct Node {
+  std::string name;  // of its folder; empty for the first
+  std::string host;
+  bool final = false;
+  bool is_quiet = false;  // it has not ended, and nothing recent is known of it
+  std::int64_t clock_offset_ns = 0;
 };
 
 struct JobState {
@@ -205,6 +224,20 @@ struct JobState {
   CheckpointState checkpoints;
   Census census;
   std::vector<std::uint64_t> process_ids;  // those that the report lists
+  Launch launch;
+  std::string clock;                 // equal for nodes that read the same one
+  std::int64_t clock_offset_ns = 0;  // this node's clock less the first node's
+  std::vector<SensorLog> sensors;
+  protocol::AlertLimits alert_limits;
+  std::optional<RunSummary> baseline;
+
+  // These are not stored.
+  std::vector<Node> nodes;  // empty unless several have been merged
+  std::optional<Scaling> scaling;
+
+  const std::string& host_of(std::uint32_t node) const {
+    return node < nodes.size() ? nodes[node].host : host;
+  }
 };
 
 struct JobView {

@@ -31,6 +31,12 @@ struct DeviceFacts {
   std::uint32_t shared_bytes_reserved = 0;  // of each block's, by the driver
   std::uint64_t cache_bytes = 0;            // the last level
   std::uint64_t constant_bytes = 0;
+  std::string pci_address{};
+  // A calibration has measured these, and those of the two rates above that say so.
+  std::uint64_t flops = 0;
+  std::uint64_t peer_bytes_per_s = 0;
+  bool memory_is_measured = false;
+  bool link_is_measured = false;
 };
 
 // An instruction. The source is known only when the kernel was compiled with line information.

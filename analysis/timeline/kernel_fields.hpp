@@ -28,6 +28,11 @@ void for_each_field(Is<DeviceFacts> auto& x, auto&& field) {
   field("shared_bytes_reserved", x.shared_bytes_reserved);
   field("cache_bytes", x.cache_bytes);
   field("constant_bytes", x.constant_bytes);
+  field("pci_address", x.pci_address);
+  field("flops", x.flops);
+  field("peer_bytes_per_s", x.peer_bytes_per_s);
+  field("memory_is_measured", x.memory_is_measured);
+  field("link_is_measured", x.link_is_measured);
 }
 
 void for_each_field(Is<CodePlace> auto& x, auto&& field) {

@@ -1,5 +1,6 @@
 #include "analysis/timeline/proc_files.hpp"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <system_error>
 
 #include "analysis/timeline/file_io.hpp"
+#include "analysis/timeline/names.hpp"
 
 namespace gpuopt::timeline {
 namespace {
@@ -104,6 +106,17 @@ std::string own_pid_space() {
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/ns/pid", ignored).string() +
          read_or_empty("/proc/sys/kernel/random/boot_id");
+}
+
+std::string own_clock() {
+  return read_or_empty("/proc/sys/kernel/random/boot_id") +
+         read_or_empty("/proc/self/timens_offsets");
+}
+
+std::string own_host() {
+  utsname system{};
+  ::uname(&system);
+  return valid_utf8(system.nodename);
 }
 
 }  // namespace gpuopt::timeline

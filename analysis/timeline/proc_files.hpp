@@ -37,5 +37,8 @@ bool maps_for_writing(pid_t pid, const std::string& path);
 
 // Equal for those who mean the same process by a pid and a start time: one boot, one namespace.
 std::string own_pid_space();
+// Equal for those whose monotonic clocks agree.
+std::string own_clock();
+std::string own_host();
 
 }  // namespace gpuopt::timeline

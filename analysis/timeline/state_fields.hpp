@@ -2,6 +2,7 @@
 
 // The stored name of each field of the model, for writing and for reading.
 
+#include "analysis/timeline/cluster_fields.hpp"
 #include "analysis/timeline/field_concepts.hpp"
 #include "analysis/timeline/job_model.hpp"
 #include "analysis/timeline/kernel_fields.hpp"
@@ -198,6 +199,9 @@ void for_each_field(Is<SavedFile> auto& x, auto&& field) {
   field("evidence", x.evidence);
   field("doubt", x.doubt);
   field("files", x.files);
+  field("ranks", x.ranks);
+  field("expected_ranks", x.expected_ranks);
+  field("doubt_with_all_ranks", x.doubt_with_all_ranks);
 }
 
 void for_each_field(Is<UnfinishedSave> auto& x, auto&& field) {
@@ -240,6 +244,8 @@ void for_each_field(Is<LivingProcess> auto& x, auto&& field) {
   field("start_ticks", x.start_ticks);
   field("rank", x.rank);
   field("role", x.role);
+  field("handles_term", x.handles_term);
+  field("is_preloaded", x.is_preloaded);
   field("command", x.command);
 }
 
@@ -251,6 +257,8 @@ void for_each_field(Is<Census> auto& x, auto&& field) {
   field("first_ticks", x.first_ticks);
   field("processes", x.processes);
   field("readers", x.readers);
+  field("watcher_ticks", x.watcher_ticks);
+  field("holds_lock", x.holds_lock);
 }
 
 void for_each_field(Is<JobState> auto& x, auto&& field) {
@@ -264,6 +272,12 @@ void for_each_field(Is<JobState> auto& x, auto&& field) {
   field("checkpoints", x.checkpoints);
   field("census", x.census);
   field("process_ids", x.process_ids);
+  field("launch", x.launch);
+  field("clock", x.clock);
+  field("clock_offset_ns", x.clock_offset_ns);
+  field("sensors", x.sensors);
+  field("alert_limits", x.alert_limits);
+  field("baseline", x.baseline);
 }
 
 void for_each_field(Is<SavedJob> auto& x, auto&& field) {

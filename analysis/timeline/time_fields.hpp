@@ -22,6 +22,9 @@ void for_each_field(Is<DeviceTime> auto& x, auto&& field) {
   field("busy", x.busy);
   field("exact_kernel_ns", x.exact_kernel_ns);
   field("exact_transfer_ns", x.exact_transfer_ns);
+  field("collective_ns", x.collective_ns);
+  field("peer_ns", x.peer_ns);
+  field("hidden_ns", x.hidden_ns);
 }
 
 void for_each_field(Is<KernelTime> auto& x, auto&& field) {
@@ -36,6 +39,7 @@ void for_each_field(Is<TransferTime> auto& x, auto&& field) {
   field("device", x.device);
   field("direction", x.direction);
   field("pageable", x.pageable);
+  field("peer", x.peer);
   field("samples", x.samples);
   field("bytes", x.bytes);
   field("device_ns", x.device_ns);

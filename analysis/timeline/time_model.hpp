@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "analysis/timeline/tally.hpp"
@@ -28,6 +29,9 @@ struct DeviceTime {
   std::vector<std::uint64_t> busy{};  // in each bucket
   std::uint64_t exact_kernel_ns = 0;  // what CUPTI reported
   std::uint64_t exact_transfer_ns = 0;
+  std::uint64_t collective_ns = 0;  // of kernel_ns; it includes the wait for other ranks
+  std::uint64_t peer_ns = 0;        // of transfer_ns
+  std::uint64_t hidden_ns = 0;      // of those two, while another kernel ran
 };
 
 struct KernelTime {
@@ -46,6 +50,7 @@ struct TransferTime {
   std::uint64_t samples = 0;
   std::uint64_t bytes = 0;
   std::uint64_t device_ns = 0;
+  bool peer = false;
 };
 
 struct StreamTime {
@@ -122,6 +127,15 @@ struct TimeModel {
   std::vector<Fault> faults;
 
   std::uint64_t span_ns() const { return minus_or_zero(last_ns, first_ns); }
+  // Without its series and tables.
+  TimeModel totals() const {
+    TimeModel few;
+    std::tie(few.source, few.first_ns, few.last_ns, few.launches, few.untimed_launches, few.step) =
+        std::tie(source, first_ns, last_ns, launches, untimed_launches, step);
+    few.devices = devices;
+    for (DeviceTime& device : few.devices) device.busy = {};
+    return few;
+  }
   bool knows_device_time() const {
     return source != protocol::TimeSource::kNone && untimed_launches <= launches / 5;
   }

@@ -63,4 +63,14 @@ std::string rate(double bytes_per_s) {
                            : three_digits(bytes_per_s / 1e9, "GB/s");
 }
 
+std::string energy(double joules) {
+  if (joules >= 3.6e5) return fmt::format("{:.2f} kWh", joules / 3.6e6);
+  return joules >= 999.5 ? fmt::format("{:.3g} kJ", joules / 1e3) : fmt::format("{:.3g} J", joules);
+}
+
+std::string flops(double per_s) {
+  return per_s >= 999.5e9 ? fmt::format("{:.1f} TFLOP/s", per_s / 1e12)
+                          : fmt::format("{:.3g} GFLOP/s", per_s / 1e9);
+}
+
 }  // namespace gpuopt::timeline

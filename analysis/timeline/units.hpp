@@ -17,6 +17,8 @@ std::string duration(double seconds);    // "12.3 ms", "2 h 5 min"
 std::string rough_duration(double seconds);
 // Never rounded to 0% or 100% unless it is that.
 std::string percent(std::uint64_t part, std::uint64_t whole);
+std::string energy(double joules);     // "12.3 kJ", "1.50 kWh"
+std::string flops(double per_s);       // "19.5 TFLOP/s"
 std::string rate(double bytes_per_s);  // "12.3 GB/s"
 
 }  // namespace gpuopt::timeline

@@ -16,10 +16,10 @@ bool is_same_text(const char* left, const char* right) {
 }  // namespace
 
 EntryPoint* find_entry_point(const char* symbol) {
-  // Every vendor's names start "cu", "cl", "hip" or "_"; this spares other look-ups the search.
-  if (symbol == nullptr || (symbol[0] != 'c' && symbol[0] != 'h' && symbol[0] != '_')) {
-    return nullptr;
-  }
+  // Every vendor's names start "cu", "cl", "hip", "nccl" or "_"; other look-ups need no search.
+  if (symbol == nullptr) return nullptr;
+  const char first = symbol[0];
+  if (first != 'c' && first != 'h' && first != 'n' && first != '_') return nullptr;
   for (EntryPoint& entry : entry_points()) {
     if (is_same_text(entry.symbol, symbol)) return &entry;
   }

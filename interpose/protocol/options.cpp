@@ -61,6 +61,25 @@ std::optional<Timing> parse_timing(std::string_view text) {
   return std::nullopt;
 }
 
+template <auto kParse, std::uint64_t kLeast, std::uint64_t kMost>
+std::optional<std::uint64_t> off_or_within(std::string_view text) {
+  if (is_off(text) || is_one_of(text, {"never", "none"})) return 0;
+  const std::optional<std::uint64_t> value = kParse(text);
+  return value && (*value == 0 || (*value >= kLeast && *value <= kMost)) ? value : std::nullopt;
+}
+
+constexpr auto parse_period = off_or_within<parse_nanoseconds, 10'000'000, 3'600'000'000'000>;
+constexpr auto parse_part = off_or_within<parse_thousandths, 1, 1000>;
+constexpr auto parse_ratio = off_or_within<parse_thousandths, 1, 1'000'000>;
+constexpr auto parse_temperature = off_or_within<parse_millicelsius, 1, 150'000>;
+
+template <auto kField, auto kParse>
+bool set_alert(std::string_view text, Options& options) {
+  const auto value = kParse(text);
+  if (value) options.alerts.*kField = *value;
+  return value.has_value();
+}
+
 template <auto kField, auto kParse>
 bool set(std::string_view text, Options& options) {
   const auto value = kParse(text);
@@ -127,6 +146,44 @@ constexpr OptionSpec kOptions[] = {
      "Hash what the program copies from the device, into the report's downloads.* counters. It "
      "costs time and memory; gpuopt compare turns it on for its checking runs.",
      set<&Options::hash_downloads, parse_switch>},
+    {"sensor-period", "GPUOPT_SENSOR_PERIOD", "DURATION", "a duration from 10 ms to 1 h, or off",
+     "1s", "How often the watcher reads the sensors of the job's devices.",
+     set<&Options::sensor_period_ns, parse_period>},
+    {"alert-utilization", "GPUOPT_ALERT_UTILIZATION", "SHARE", "a share such as 70%, or off", "70%",
+     "low-utilization is raised when a device's mean utilisation is under this.",
+     set_alert<&AlertLimits::utilisation, parse_part>},
+    {"alert-utilization-for", "GPUOPT_ALERT_UTILIZATION_FOR", "DURATION", "a duration such as 5m",
+     "5m", "The time over which that mean is taken.",
+     set_alert<&AlertLimits::utilisation_for_ns, parse_nanoseconds>},
+    {"alert-memory", "GPUOPT_ALERT_MEMORY", "SHARE", "a share such as 95%, or off", "95%",
+     "memory-pressure is raised when more than this of a device's memory is in use.",
+     set_alert<&AlertLimits::memory, parse_part>},
+    {"alert-temperature", "GPUOPT_ALERT_TEMPERATURE", "CELSIUS",
+     "degrees Celsius up to 150, such as 85C, or off", "85C",
+     "thermal is raised above this temperature, and when a device slows itself down to cool.",
+     set_alert<&AlertLimits::millicelsius, parse_temperature>},
+    {"alert-power", "GPUOPT_ALERT_POWER", "SHARE", "a share such as 120%, or off", "120%",
+     "power is raised when the devices draw more than this of the baseline's power, and the job "
+     "is no faster.",
+     set_alert<&AlertLimits::power, parse_ratio>},
+    {"alert-communication", "GPUOPT_ALERT_COMMUNICATION", "SHARE", "a share such as 20%, or off",
+     "20%",
+     "communication-bound is raised when communication that no kernel hides takes more than this "
+     "of the compute time.",
+     set_alert<&AlertLimits::communication, parse_ratio>},
+    {"alert-straggler", "GPUOPT_ALERT_STRAGGLER", "SHARE", "a share such as 20%, or off", "20%",
+     "straggler is raised when a rank takes this much longer than the others.",
+     set_alert<&AlertLimits::straggler, parse_ratio>},
+    {"baseline", "GPUOPT_BASELINE", "FOLDER", "a job's folder", "",
+     "An earlier run of the same job, which the report and the power alert compare this one with.",
+     set<&Options::baseline, parse_name>},
+    {"metrics-dir", "GPUOPT_METRICS_DIR", "FOLDER", "a folder's path", "",
+     "Where node_exporter collects textfiles. The job keeps one there on each node while it runs.",
+     set<&Options::metrics_dir, parse_name>},
+    {"profiles", "GPUOPT_PROFILES", "FOLDER", "a folder's path", "",
+     "Where gpuopt calibrate keeps its profiles. Without it, gpuopt/profiles in XDG_DATA_HOME or "
+     "in ~/.local/share.",
+     set<&Options::profiles, parse_name>},
 };
 
 }  // namespace

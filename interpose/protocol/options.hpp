@@ -33,6 +33,17 @@ struct MemoryLimit {
   }
 };
 
+// Where each alert is raised; 0 is never. Shares are in thousandths. Recordings store them.
+struct AlertLimits {
+  std::uint64_t utilisation = 700;
+  std::uint64_t utilisation_for_ns = 300'000'000'000;
+  std::uint64_t memory = 950;
+  std::uint64_t millicelsius = 85'000;
+  std::uint64_t power = 1200;         // of the baseline's
+  std::uint64_t communication = 200;  // of the compute time
+  std::uint64_t straggler = 200;      // above the other ranks
+};
+
 // The views point into the text that was parsed.
 struct Options {
   Mode mode = Mode::kSafe;
@@ -50,6 +61,11 @@ struct Options {
   std::uint64_t record_limit = 256ULL << 20;
   bool summary = true;
   bool hash_downloads = false;
+  std::uint64_t sensor_period_ns = 1'000'000'000;  // 0 is off
+  AlertLimits alerts{};
+  std::string_view baseline{};
+  std::string_view metrics_dir{};
+  std::string_view profiles{};
 };
 
 struct OptionSpec {

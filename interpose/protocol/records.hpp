@@ -63,6 +63,7 @@ inline constexpr std::uint16_t kShadowed = 1U << 5;  // sent ahead of the stream
 inline constexpr std::uint16_t kGraph = 1U << 6;     // a launch of a whole graph
 inline constexpr std::uint16_t kCooperative = 1U << 7;
 inline constexpr std::uint16_t kWaitSkipped = 1U << 8;
+inline constexpr std::uint16_t kPeer = 1U << 9;  // a copy from one device to another
 inline constexpr std::uint16_t kNotAsWritten =
     kFailed | kPooled | kStaged | kShadowed | kWaitSkipped;
 }  // namespace call_flags

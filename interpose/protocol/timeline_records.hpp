@@ -15,7 +15,7 @@ enum class TimeSource : std::uint8_t { kNone = 0, kEvents = 1, kCupti = 2 };
 // the call. From CUPTI, each kernel and copy of a graph has one too, with kGraph among its flags.
 struct DeviceTimeRecord {
   RecordHeader header;
-  std::uint16_t flags;  // kPageable and kGraph
+  std::uint16_t flags;  // kPageable, kGraph and kPeer
   Effect effect;
   std::uint8_t device;
   std::uint64_t duration_ns;

@@ -135,6 +135,19 @@ std::optional<double> parse_share(std::string_view text) {
          static_cast<double>(number->divisor * 100);
 }
 
+std::optional<std::uint64_t> parse_thousandths(std::string_view text) {
+  text = unwrap(text);
+  const auto number = take_number(text);
+  return number && text == "%" ? number->times(10) : std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_millicelsius(std::string_view text) {
+  text = unwrap(text);
+  const auto number = take_number(text);
+  const bool is_celsius = is_one_of(text, {"", "c", "°", "°c", "° c", "ºc", "℃", "celsius"});
+  return number && is_celsius ? number->times(1000) : std::nullopt;
+}
+
 std::optional<std::uint64_t> parse_nanoseconds(std::string_view text) {
   text = unwrap(text);
   std::uint64_t total = 0;

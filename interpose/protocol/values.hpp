@@ -22,6 +22,12 @@ std::optional<std::uint64_t> parse_bytes(std::string_view text);
 // "25%" is 0.25. At most 100%.
 std::optional<double> parse_share(std::string_view text);
 
+// "120%" is 1200. The sign is needed: a bare 0.7 or 70 could mean either.
+std::optional<std::uint64_t> parse_thousandths(std::string_view text);
+
+// "85", "85C" or "85 °C".
+std::optional<std::uint64_t> parse_millicelsius(std::string_view text);
+
 // "500 ms", "1m30s". No unit means seconds.
 std::optional<std::uint64_t> parse_nanoseconds(std::string_view text);
 

@@ -58,7 +58,7 @@ protocol::DeviceTimeRecord describe_sample(const Call& call) {
   namespace flags = protocol::call_flags;
   const protocol::CallRecord& made = call.record();
   protocol::DeviceTimeRecord sample{};
-  sample.flags = made.flags & (flags::kPageable | flags::kGraph);
+  sample.flags = made.flags & (flags::kPageable | flags::kGraph | flags::kPeer);
   sample.effect = made.effect;
   sample.device = made.device;
   sample.source = protocol::TimeSource::kEvents;

@@ -1,10 +1,12 @@
 #include "launcher/command/job_control.hpp"
 
 #include <chrono>
+#include <csignal>
 #include <thread>
 
 #include "analysis/timeline/clock.hpp"
 #include "analysis/timeline/proc_files.hpp"
+#include "launcher/command/node_status.hpp"
 #include "launcher/processes/census.hpp"
 
 namespace gpuopt::command {
@@ -28,6 +30,12 @@ void JobControl::refresh(Depth depth) {
 }
 
 const JobControl::Processes& JobControl::find_processes() {
+  if (!status_.is_here) {
+    refresh(Depth::kThorough);
+    if (!status_.is_here)
+      return own_ = status_.contact != Contact::kGone ? status_.impact().census.processes
+                                                      : Processes();
+  }
   timeline::Census census = status_.impact().census;
   census.processes.insert(census.processes.end(), own_.begin(), own_.end());
   own_.clear();
@@ -43,11 +51,35 @@ const JobControl::Processes& JobControl::find_processes() {
 }
 
 void JobControl::prepare_freeze() {
+  if (!status_.is_here) return;
   prepared_ = std::make_unique<processes::Freeze>();
   find_processes();
 }
 
+// A node that has gone quiet may be saving, so it counts as one that did not stop.
+bool JobControl::while_nodes_are_frozen(const std::function<void(const Processes&)>& act) {
+  const nodes::Request freeze(status_.folder, nodes::Order::kFreeze);
+  status_ = await_answers(freeze);
+  if (!status_.is_live()) return false;
+  act(own_ = status_.impact().census.processes);
+  return true;
+}
+
+void JobControl::order(nodes::Order order, const Processes& processes) {
+  if (!processes.empty()) await_answers({status_.folder, order, status_.report.nodes, processes});
+}
+
+void JobControl::terminate(const Processes& processes) {
+  status_.is_here ? processes::terminate(processes) : order(nodes::Order::kTerminate, processes);
+}
+
+void JobControl::kill(const Processes& processes) {
+  if (!status_.is_here) return order(nodes::Order::kKill, processes);
+  for (const timeline::LivingProcess& process : processes) processes::send_signal(process, SIGKILL);
+}
+
 bool JobControl::while_frozen(const std::function<void(const Processes&)>& act) {
+  if (!status_.is_here) return while_nodes_are_frozen(act);
   if (!prepared_) prepare_freeze();
   const std::unique_ptr<processes::Freeze> freeze = std::move(prepared_);
   freeze->add(own_);
@@ -60,6 +92,7 @@ bool JobControl::while_frozen(const std::function<void(const Processes&)>& act) 
     }
     if (!freeze->holds()) return false;
     refresh(Depth::kThorough);
+    if (!status_.is_here) return false;  // another node has joined
   } while (freeze->add(find_processes()) != 0);
   if (!freeze->holds()) return false;
   act(own_);

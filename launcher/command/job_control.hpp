@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launcher/command/job_status.hpp"
+#include "launcher/nodes/requests.hpp"
 #include "launcher/processes/signals.hpp"
 
 namespace gpuopt::command {
@@ -13,6 +14,7 @@ namespace gpuopt::command {
 inline constexpr std::chrono::milliseconds kPollPeriod{50};
 
 // Keeps track of a job's processes while they are being ended, also once its watcher has gone.
+// Those of a job that is not here are its watchers' to find and to signal.
 class JobControl {
  public:
   using Processes = std::vector<timeline::LivingProcess>;
@@ -33,7 +35,13 @@ class JobControl {
   // happens, the processes then run again. False, without a call, if one did not stop in time.
   bool while_frozen(const std::function<void(const Processes&)>& act);
 
+  void terminate(const Processes& processes);
+  void kill(const Processes& processes);
+
  private:
+  bool while_nodes_are_frozen(const std::function<void(const Processes&)>& act);
+  void order(nodes::Order order, const Processes& processes);
+
   JobStatus status_;
   Processes own_;
   Processes foreign_;

@@ -18,8 +18,9 @@ enum class Contact {
 
 struct JobStatus : report::Status {
   Contact contact = Contact::kGone;
-  bool is_here = false;          // its pids mean the same to this process
+  bool is_here = false;  // all of its pids mean the same to this process; else its watchers act
   bool lacks_job_state = false;  // so its processes cannot be found
+  bool is_named_by_slurm_id = false;
 
   bool is_live() const { return contact == Contact::kLive; }
   const checkpoint::KillImpact& impact() const { return report.kill_impact; }
@@ -30,9 +31,11 @@ struct JobStatus : report::Status {
   }
 };
 
-JobStatus from_answer(const timeline::SavedJob& job);
+// The whole job that one watcher has answered for.
+JobStatus from_answer(const timeline::SavedJob& job, Depth depth = Depth::kThorough);
 
-// For a JOB argument. A pid means the job that holds that process now, else one that has ended.
+// For a JOB argument. A number means the job that holds that process now, else the Slurm job, else
+// a job that has ended.
 JobStatus find_status(const std::string& job);
 // The same, but a recording that has lost its job's state will do.
 JobStatus find_status_to_show(const std::string& job);

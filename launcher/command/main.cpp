@@ -13,12 +13,15 @@
 #include "launcher/command/report.hpp"
 #include "launcher/command/status.hpp"
 #include "launcher/compare/compare.hpp"
+#include "launcher/devices/commands.hpp"
+#include "launcher/doctor/doctor.hpp"
 #include "launcher/watcher/watcher.hpp"
 
 namespace gpuopt::command {
 namespace {
 
-constexpr const char* kJobHelp = "A job's folder, or the pid of one of its processes";
+constexpr const char* kJobHelp =
+    "A job's folder, the pid of one of its processes, or a Slurm job's id";
 
 int exit_status = kSuccess;
 
@@ -99,34 +102,82 @@ void add_choice(CLI::App& command, const char* flag, const char* help,
 }
 
 void add_report(CLI::App& app) {
-  static std::string job;
-  static std::string format = "text";
-  static report::Explanation explanation;
+  static ReportOptions options;
   CLI::App* command = app.add_subcommand("report", "Print the report of a running or ended job");
-  command->add_option("JOB", job,
+  command->add_option("JOB", options.job,
                       std::string(kJobHelp) + ". Default: the latest job under GPUOPT_OUT");
-  command->add_option("--format", format, "Default: text")
+  command->add_option("--format", options.format, "Default: text")
       ->transform(CLI::IsMember({"text", "json", "html", "perfetto"}, CLI::ignore_case));
   add_choice(*command, "--explain-level", "How much to say of each finding. Default: medium",
-             {"basic", "medium", "deep"},
-             [](std::size_t index) { explanation.depth = static_cast<report::Depth>(index); });
+             {"basic", "medium", "deep"}, [](std::size_t index) {
+               options.explanation.depth = static_cast<report::Depth>(index);
+             });
   add_choice(*command, "--target", "Whose terms the advice uses. Default: the recorded API's",
-             {"cuda", "rocm", "opencl", "metal"},
-             [](std::size_t index) { explanation.target = static_cast<findings::Target>(index); });
-  command->callback([] { show_report(job, format, explanation); });
+             {"cuda", "rocm", "opencl", "metal"}, [](std::size_t index) {
+               options.explanation.target = static_cast<findings::Target>(index);
+             });
+  command->add_option("--baseline", options.baseline, "Another run, to set this one beside")
+      ->type_name("JOB")
+      ->check([](const std::string& job) { return job.empty() ? "it is empty" : ""; });
+  add_choice(*command, "--scaling",
+             "Whether the whole job's work, or each device's, is the same as the baseline's. "
+             "Default: judged by the launches",
+             {"strong", "weak"},
+             [](std::size_t index) { options.scaling = static_cast<timeline::Scaling>(index); });
+  command->callback([] { show_report(options); });
+}
+
+void add_devices(CLI::App& app) {
+  static bool json = false;
+  CLI::App* command = app.add_subcommand("devices", "List this machine's devices and their links");
+  command->add_flag("--json", json, "Print one line of JSON");
+  command->callback([] { devices::show_devices(json); });
+}
+
+void add_calibrate(CLI::App& app) {
+  static devices::CalibrateOptions options;
+  CLI::App* command = app.add_subcommand("calibrate", "Measure each device, and keep its profile");
+  command->add_option("--device", options.devices, "Only this one, by its UUID or PCI address")
+      ->type_name("ID");
+  command->add_option("--api", options.api, "Only through this runtime")
+      ->transform(CLI::IsMember({"cuda", "hip", "opencl"}, CLI::ignore_case));
+  const auto set_size = [](const std::string& text) {
+    options.buffer_bytes = protocol::parse_bytes(text).value_or(0);
+    if (options.buffer_bytes >= devices::kLeastBufferBytes) return;
+    throw CLI::ValidationError("--size", "expected a size of at least 64 KiB, not '" + text + "'");
+  };
+  command
+      ->add_option_function<std::string>(
+          "--size", set_size, "Of each buffer. Default: 512 MiB, or less on a small device")
+      ->type_name("SIZE");
+  command->add_flag("--json", options.json, "Print one line of JSON");
+  command->footer(
+      "Run it on idle devices. Exit status: 0 done; 1 a device failed, or there is none.");
+  command->callback([] { exit_status = devices::calibrate(options); });
+}
+
+void add_doctor(CLI::App& app) {
+  static std::string job;
+  static bool json = false;
+  CLI::App* command = app.add_subcommand("doctor", "Say what gpuopt finds here, and what it lacks");
+  command->add_option("JOB", job, std::string(kJobHelp) + ", to check that each rank is hooked");
+  command->add_flag("--json", json, "Print one line of JSON");
+  command->footer("Exit status: 0 nothing is at fault; 11 something is. 1 is an error.");
+  command->callback([] { exit_status = doctor::examine(job, json); });
 }
 
 void add_watch(CLI::App& app) {
   static std::string out;
+  static std::string key;
   CLI::App* command = app.add_subcommand("watch")->group("");  // no group hides it
   command->add_option("OUT", out)->required();
-  command->add_option("KEY", "Tells watchers apart in a list of processes");
+  command->add_option("KEY", key);
   command->callback([] {
     std::error_code ignored;
     const std::string start_folder = std::filesystem::current_path(ignored);
     // The job's current folder may be on a file system that someone wants to unmount.
     if (chdir("/") != 0) throw std::system_error(errno, std::generic_category(), "chdir");
-    watcher::watch(out, start_folder);
+    watcher::watch(out, key, start_folder);
   });
 }
 
@@ -142,6 +193,9 @@ int run(int argc, char** argv) {
   const bool compares = argc > 1 && std::string_view(argv[1]) == "compare";
   char** const dashes = compares ? std::find(argv, end, std::string_view("--")) : end;
   add_compare(app, {dashes == end ? end : dashes + 1, end});
+  add_devices(app);
+  add_calibrate(app);
+  add_doctor(app);
   add_watch(app);
   try {
     app.parse(static_cast<int>(dashes - argv), argv);

@@ -23,6 +23,7 @@ enum ExitStatus : int {
   kNotComparable = 8,
   kProgramFailed = 9,
   kNoGpuCall = 10,
+  kAtFault = 11,
 };
 
 inline ExitStatus exit_status_of(checkpoint::Verdict verdict) {

@@ -8,16 +8,17 @@
 #include "launcher/command/find_job.hpp"
 #include "launcher/command/output.hpp"
 #include "launcher/command/terminal.hpp"
-#include "launcher/watcher/job_folder.hpp"
+#include "launcher/nodes/liveness.hpp"
 
 namespace gpuopt::command {
 
-void show_report(const std::string& job, const std::string& format,
-                 const report::Explanation& explanation) {
+void show_report(const ReportOptions& options) {
   using report::Format;
-  const std::string folder = find_job_folder(job);
-  const bool watcher_is_gone = watcher::watcher_is_gone(folder);
+  const std::string& format = options.format;
+  const std::string folder = find_job_folder(options.job);
+  const bool watcher_is_gone = nodes::watcher_is_gone(folder);
   if (format == "perfetto") {
+    if (options.baseline) throw std::runtime_error("a trace cannot show a baseline");
     if (isatty(STDOUT_FILENO) != 0) {
       throw std::runtime_error("a trace is binary; send it to a file, as in '> job.pftrace'");
     }
@@ -28,7 +29,11 @@ void show_report(const std::string& job, const std::string& format,
   const Format chosen = format == "json"   ? Format::kJson
                         : format == "html" ? Format::kHtml
                                            : Format::kText;
-  print(report::render_saved_job(folder, chosen, watcher_is_gone, colour_of_stdout(), explanation));
+  report::Baseline baseline{std::nullopt, options.scaling};
+  if (options.baseline)
+    baseline.run = report::summarise_saved_job(find_job_folder(*options.baseline));
+  print(report::render_saved_job(folder, chosen, watcher_is_gone, colour_of_stdout(),
+                                 options.explanation, baseline));
 }
 
 }  // namespace gpuopt::command

@@ -1,13 +1,10 @@
 #include "launcher/command/shutdown.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <thread>
 
 #include "analysis/checkpoint/piece.hpp"
 #include "analysis/timeline/clock.hpp"
-#include "analysis/timeline/proc_files.hpp"
-#include "launcher/processes/signals.hpp"
 
 namespace gpuopt::command {
 namespace {
@@ -27,23 +24,16 @@ bool is_worker(const LivingProcess& process) {
   return process.role == Role::kWorker;
 }
 
-bool handles_term(const LivingProcess& process) {
-  return timeline::catches_signal(process.pid, SIGTERM);
-}
-
 }  // namespace
 
 void Shutdown::terminate(const Processes& processes) {
   Processes fresh;
   for (const LivingProcess& process : processes) {
-    if (terminated_.emplace(process.pid, process.start_ticks).second &&
-        processes::send_signal(process, SIGTERM)) {
+    const std::string& node = job_.status().report.nodes.at(process.node).name;
+    if (terminated_.emplace(node, process.pid, process.start_ticks).second)
       fresh.push_back(process);
-    }
   }
-  // One that was stopped before we came must run, too, to take its signal.
-  std::for_each(fresh.rbegin(), fresh.rend(),
-                [](auto& one) { processes::send_signal(one, SIGCONT); });
+  job_.terminate(fresh);
 }
 
 // A worker that saves in its handler needs the others until it is done: PyTorch raises an error
@@ -51,12 +41,15 @@ void Shutdown::terminate(const Processes& processes) {
 // signal it a second time. A script without one must not go on to its next command.
 void Shutdown::begin(Processes processes) {
   is_holding_back_ =
-      std::ranges::any_of(processes, [](auto& one) { return is_worker(one) && handles_term(one); });
+      std::ranges::any_of(processes, [](auto& one) { return is_worker(one) && one.handles_term; });
+  was_abrupt_ = !is_holding_back_;
   std::erase_if(processes, [this](const LivingProcess& process) {
     const bool goes_first =
-        is_worker(process) || (process.role == Role::kParent && !handles_term(process));
+        is_worker(process) || (process.role == Role::kParent && !process.handles_term);
     return is_holding_back_ && !goes_first;
   });
+  // First, or a batch script would go on to its next command.
+  if (!is_holding_back_) on_all_told_();
   terminate(processes);
   begun_ns_ = now_ns();
 }
@@ -77,7 +70,7 @@ bool Shutdown::must_spare_save() {
 void Shutdown::escalate() {
   const auto kill_all = [this](const Processes& processes) {
     if (must_spare_save()) return;
-    for (const LivingProcess& process : processes) processes::send_signal(process, SIGKILL);
+    job_.kill(processes);
     if (killed_ns_ == 0) killed_ns_ = now_ns();
   };
   if (!job_.while_frozen(kill_all) && options_.force) kill_all(job_.find_processes());
@@ -96,6 +89,7 @@ bool Shutdown::await_end(std::uint64_t deadline_ns, Progress& progress) {
       spared_until_ns = now_ns() + kLingeringNs;
     } else if (is_holding_back_ && std::ranges::none_of(left, is_worker)) {
       is_holding_back_ = false;
+      on_all_told_();
       terminate(left);
       spared_until_ns = now_ns() + (options_.force ? 0 : kLingeringNs);
     } else if (killed_ns_ != 0 && now_ns() - killed_ns_ > kLongestDyingNs) {
@@ -109,6 +103,7 @@ bool Shutdown::await_end(std::uint64_t deadline_ns, Progress& progress) {
     }
     std::this_thread::sleep_for(kPollPeriod);
   }
+  if (is_holding_back_) on_all_told_();
   return true;
 }
 

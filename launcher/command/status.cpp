@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "analysis/cluster/node_folders.hpp"
 #include "launcher/command/job_status.hpp"
 #include "launcher/command/output.hpp"
+#include "launcher/command/slurm.hpp"
 #include "launcher/command/terminal.hpp"
 
 namespace gpuopt::command {
@@ -26,7 +28,10 @@ Verdict show_all(const StatusOptions& options) {
   Verdict worst = answers.silent == 0 ? Verdict::kSafe : Verdict::kUnknown;
   std::vector<report::Status> jobs;
   for (const timeline::SavedJob& job : answers.jobs) {
+    const std::string folder = cluster::job_folder_of(job.state.census.folder);
+    if (!folder.empty() && std::ranges::count(jobs, folder, &report::Status::folder) != 0) continue;
     jobs.push_back(from_answer(job));
+    slurm::add_time_limit(jobs.back().report);
     worst = std::max(worst, jobs.back().report.kill_impact.verdict);
   }
   std::ranges::sort(jobs, std::greater<>(), [](const report::Status& job) {
@@ -51,6 +56,7 @@ int show_status(const StatusOptions& options) {
     sleep(kWatchPeriodS);
   }
   for (JobStatus job = find_status_to_show(options.job);; job = ask_again(job, Depth::kThorough)) {
+    slurm::add_time_limit(job.report);
     show(options.json ? report::render_status_json(job)
                       : report::render_status(job, colour_of_stdout()),
          options);

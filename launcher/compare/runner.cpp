@@ -92,9 +92,7 @@ Runner::Runner(std::vector<std::string> command, std::function<void(const char*)
                on_waiting_(
                    "reading stdin to its end, to give it to every run; < /dev/null gives none");
              }),
-      sensors_(hardware::nvidia_sensors()) {
-  std::ranges::move(hardware::amd_sensors(), std::back_inserter(sensors_));
-}
+      cards_(hardware::all_cards()) {}
 
 Run Runner::run(Mode mode, bool is_checking) {
   const std::string out = scratch_ / "out";
@@ -109,7 +107,7 @@ Run Runner::run(Mode mode, bool is_checking) {
            open_as(STDOUT_FILENO, scratch_ / "stdout", kAfresh) &&
            open_as(STDERR_FILENO, scratch_ / "stderr", kAfresh);
   };
-  hardware::Meter meter(sensors_);
+  hardware::Meter meter(cards_);
   const Supervisor::Exit exit = supervisor_.run(std::move(words), prepare, meter);
   for (int tries = 0; supervisor_.has_watcher(); ++tries) {
     if (tries > 100) on_waiting_("waiting for the GPU processes that the program left running");

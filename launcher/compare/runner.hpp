@@ -46,7 +46,7 @@ class Runner {
   Input input_;
   std::size_t leftovers_ = 0;
   // After the signals are held, which any thread of NVML's then inherits.
-  std::vector<hardware::Sensor> sensors_;
+  std::vector<hardware::Card> cards_;
 };
 
 }  // namespace gpuopt::compare

@@ -79,6 +79,9 @@ std::vector<Node*> members_of(std::map<pid_t, Node>& tree, const Census& census)
     if (!node.is_in_job) continue;
     node.process.command = short_command_of(pid);
     node.process.rank = protocol::rank_from([&](const char* name) { return environment[name]; });
+    node.process.handles_term = timeline::catches_signal(pid, SIGTERM);
+    node.process.is_preloaded =
+        environment["LD_PRELOAD"].find("libgpuopt") != std::string_view::npos;
     members.push_back(&node);
   }
   return members;
@@ -91,8 +94,7 @@ bool writes_for_parent(const Node& node) {
   const LivingProcess& parent = node.parent->process;
   return !parent.command.empty() && !own.command.empty() &&
          timeline::file_name(parent.command[0]) == timeline::file_name(own.command[0]) &&
-         parent.rank == own.rank && timeline::catches_signal(parent.pid, SIGTERM) &&
-         !timeline::catches_signal(own.pid, SIGTERM);
+         parent.rank == own.rank && parent.handles_term && !own.handles_term;
 }
 
 void assign_roles(const std::vector<Node*>& members) {

@@ -58,6 +58,14 @@ bool send_signal(const LivingProcess& process, int signal) {
   return syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0) == 0;
 }
 
+void terminate(const std::vector<LivingProcess>& processes) {
+  std::vector<LivingProcess> told;
+  for (const LivingProcess& process : processes) {
+    if (send_signal(process, SIGTERM)) told.push_back(process);
+  }
+  thaw(told);
+}
+
 Freeze::Freeze() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {

@@ -10,6 +10,9 @@ namespace gpuopt::processes {
 // Sends nothing, and gives false, unless the pid is still that very process, and it is this user's.
 bool send_signal(const timeline::LivingProcess& process, int signal);
 
+// SIGTERM. One that is stopped must run, too, to take it. Parents come first in the list.
+void terminate(const std::vector<timeline::LivingProcess>& processes);
+
 // Stops processes, and continues them when it goes. Should this process be killed or stopped
 // meanwhile, a guard process of its own continues them.
 class Freeze {

@@ -8,11 +8,13 @@
 #include <cstdlib>
 #include <optional>
 
+#include "interpose/protocol/raw_system.hpp"
 #include "interpose/protocol/values.hpp"
 #include "interpose/protocol/watcher_link.hpp"
 #include "launcher/run/arguments.hpp"
 #include "launcher/run/preload.hpp"
 #include "launcher/run/program.hpp"
+#include "launcher/run/torchrun.hpp"
 
 namespace gpuopt::run {
 namespace {
@@ -72,6 +74,10 @@ std::optional<JobAddress> join_job(const protocol::Options& options, const Progr
   JobAddress address{};
   if (!protocol::find_job_address(options, address)) {
     return go_without("the output folder's path is too long, or the current folder is gone");
+  }
+  if (const std::string key = rendezvous_key(command);
+      !key.empty() && options.job.empty() && std::string_view(address.key).starts_with("tree-")) {
+    protocol::TextWriter(address.key) << key;
   }
   const std::string folder = own_folder();
   const std::string library = library_under(parent_of(folder));

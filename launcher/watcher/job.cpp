@@ -6,6 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "analysis/hardware/profile.hpp"
 #include "analysis/report/wording.hpp"
 #include "analysis/timeline/names.hpp"
 #include "analysis/timeline/proc_files.hpp"
@@ -43,24 +44,36 @@ std::string describe(const Ending& ending) {
 
 Job::Job(const JobPlace& place, const protocol::Options& options, pid_t first_pid)
     : options_(options),
-      folder_(place.out, first_pid),
+      folder_(place.out, place.key, first_pid),
       log_(folder_.path(), options.log),
-      recorder_({.folder = folder_.path(),
-                 .mode = options.mode,
-                 .record_limit = options.record_limit,
-                 .on_write_failure =
-                     [this](const std::string& message) {
-                       if (!folder_.path().empty()) log_.write(LogLevel::kWarning, 0, message);
-                     },
-                 .checkpoint_patterns = std::string(options.checkpoint),
-                 .start_folder = place.start_folder}),
+      recorder_(
+          {.folder = folder_.path(),
+           .mode = options.mode,
+           .record_limit = options.record_limit,
+           .on_write_failure =
+               [this](const std::string& message) {
+                 if (!folder_.path().empty()) log_.write(LogLevel::kWarning, 0, message);
+               },
+           .checkpoint_patterns = std::string(options.checkpoint),
+           .start_folder = place.start_folder,
+           .sensor_period_ns = options.sensor_period_ns,
+           .alert_limits = options.alerts,
+           .profiles_folder =
+               hardware::profiles_folder(path_from(options.profiles, place.start_folder)),
+           .on_warning =
+               [this](const std::string& message) { log_.write(LogLevel::kWarning, 0, message); }}),
       census_{timeline::own_pid_space(),
               place.socket,
               timeline::valid_utf8(folder_.path()),
               getpid(),
               UINT64_MAX,
               {},
-              {}} {
+              {},
+              protocol::own_identity().start_ticks,
+              folder_.is_locked()},
+      has_own_name_(!nodes::is_default_key(place.key)),
+      outreach_(options, place.start_folder, folder_, log_, recorder_,
+                [this](bool thorough) { return outline(thorough); }) {
   if (folder_.path().empty()) log_.write(LogLevel::kWarning, 0, folder_.failure());
   log_.write(LogLevel::kInfo, 0, "the watcher's pid is " + std::to_string(getpid()));
   recorder_.set_census(census_);
@@ -145,6 +158,7 @@ void Job::add_segment(const Announcement& announcement) {
 void Job::begin_image(Member& member, timeline::Identity identity) {
   identity.pid = member.process.pid;
   identity.root = member.root;
+  note_launch(identity.pid, member.root ? identity.rank : -1);
   log_.write(LogLevel::kInfo, identity.pid,
              (member.segment ? "records " : "starts ") +
                  (identity.command.empty() ? "a program" : identity.command.front()));
@@ -263,6 +277,13 @@ void Job::feed_snapshot(Member& member) {
   recorder_.set_snapshot(*member.image, std::move(snapshot));
 }
 
+void Job::note_launch(pid_t pid, std::int32_t root_rank) {
+  timeline::Launch launch = timeline::launch_of(pid, has_own_name_);
+  if (root_rank >= 0) launch.root_ranks = {root_rank};
+  recorder_.note_launch(launch);
+  folder_.note_slurm_job(launch.slurm_job);
+}
+
 void Job::take_census() {
   next_census_ns_ = monotonic_ns() + kCensusPeriodNs;
   for (const auto& [pid, member] : members_) {
@@ -271,6 +292,10 @@ void Job::take_census() {
                                  is_worker ? timeline::Role::kWorker : timeline::Role::kChild});
   }
   census_.processes = processes::find_processes(census_);
+  // Ranks that neither use a GPU nor write are no members.
+  const auto rank =
+      std::ranges::find_if(census_.processes, [](auto& one) { return one.rank >= 0; });
+  if (rank != census_.processes.end()) note_launch(rank->pid);
   census_.readers = processes::find_readers(census_, recorder_.logs());
   recorder_.set_census(census_);
 }
@@ -285,7 +310,7 @@ void Job::announce_checkpoint() {
   const std::string& path = recorder_.first_checkpoint();
   if (path.empty() || std::exchange(checkpoint_is_announced_, true)) return;
   next_census_ns_ = 0;
-  if (options_.summary) {
+  if (options_.summary && folder_.node_name().empty()) {
     console::print("gpuopt: first checkpoint recognised: " + report::printable(path) + "\n");
   }
 }
@@ -294,10 +319,12 @@ void Job::advance() {
   for (auto& [pid, member] : members_) feed_records(member);
   recorder_.check_files();
   announce_checkpoint();
+  outreach_.advance();
   const std::uint64_t now = monotonic_ns();
   const bool flush_due = now >= next_flush_ns_;
   const bool report_due = report_requested_ || ((changed_ || settling_) && now >= next_report_ns_);
   if (flush_due || report_due) {
+    outreach_.look_for_peers();
     for (auto& [pid, member] : members_) feed_snapshot(member);
     // An exit that waits for the report should not wait for this too.
     if (now >= next_census_ns_ && !report_requested_) take_census();
@@ -315,7 +342,11 @@ void Job::advance() {
 
 void Job::write_report(bool final) {
   const std::uint64_t start = monotonic_ns();
-  recorder_.write_report(final);
+  if (outreach_.has_peers()) {
+    recorder_.flush(final);
+  } else {
+    recorder_.write_report(final);
+  }
   const std::uint64_t cost = monotonic_ns() - start;
   log_.write(LogLevel::kDebug, 0, "the report took " + std::to_string(cost / 1000) + " us");
   next_report_ns_ = start + std::max(kReportPeriodNs, cost * kReportDutyCycle);
@@ -348,20 +379,24 @@ void Job::hand_on_console(std::uint64_t now) {
 
 // Only gpuopt-run asks for a report on a job that never uses a GPU.
 bool Job::is_worth_reporting() const {
-  return roots_not_withdrawn_ > 0 || recorder_.saw_gpu_calls();
+  return roots_not_withdrawn_ > 0 || recorder_.saw_gpu_calls() || outreach_.has_peers();
 }
 
 void Job::print_summary() {
-  if (options_.summary && is_worth_reporting() && std::exchange(summary_is_news_, false)) {
+  if (options_.summary && !outreach_.has_peers() && is_worth_reporting() &&
+      std::exchange(summary_is_news_, false)) {
     console::print(recorder_.summary());
   }
 }
 
 void Job::finish() {
+  outreach_.prepare_finish();
   if (is_worth_reporting()) {
     write_report(true);
     announce_checkpoint();
     log_.flush();
+    const std::string summary_of_all = outreach_.finish();
+    if (options_.summary) console::print(summary_of_all);
     print_summary();
   } else {
     folder_.discard();

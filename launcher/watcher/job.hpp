@@ -11,12 +11,14 @@
 #include "launcher/watcher/inbox.hpp"
 #include "launcher/watcher/job_folder.hpp"
 #include "launcher/watcher/job_log.hpp"
+#include "launcher/watcher/outreach.hpp"
 #include "launcher/watcher/process_handle.hpp"
 
 namespace gpuopt::watcher {
 
 struct JobPlace {
   std::string out;
+  std::string key;
   std::string start_folder;
   std::string socket;
 };
@@ -70,6 +72,7 @@ class Job {
 
   void feed_records(Member& member);
   void feed_snapshot(Member& member);
+  void note_launch(pid_t pid, std::int32_t root_rank = -1);
   void take_census();
   void announce_checkpoint();
   void write_report(bool final);
@@ -87,6 +90,8 @@ class Job {
   Drainer drainer_;  // after members_, so that it stops before their segments go
 
   timeline::Census census_;
+  bool has_own_name_;
+  Outreach outreach_;
 
   int roots_not_withdrawn_ = 0;
   bool checkpoint_is_announced_ = false;

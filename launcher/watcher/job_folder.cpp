@@ -2,7 +2,6 @@
 
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,33 +9,36 @@
 #include <cstdio>
 #include <ctime>
 #include <filesystem>
+#include <utility>
+
+#include "analysis/cluster/node_folders.hpp"
+#include "analysis/timeline/proc_files.hpp"
+#include "launcher/nodes/liveness.hpp"
 
 namespace gpuopt::watcher {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Sorts by time, and differs between the nodes that share a file system.
-std::string folder_name(pid_t pid) {
+// Differs between the nodes that share a file system.
+std::string place_name(pid_t pid) {
+  std::string host = timeline::own_host();
+  host.resize(std::min(host.find_first_of("./\n"), host.size()));
+  return host + "-" + std::to_string(pid);
+}
+
+std::string time_stamp() {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   char stamp[32];
   std::strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-  utsname system{};
-  uname(&system);
-  std::string host = system.nodename;
-  host.resize(std::min(host.find_first_of("./"), host.size()));
-  return std::string(stamp) + "-" + host + "-" + std::to_string(pid);
+  return stamp;
 }
 
 }  // namespace
 
-bool watcher_is_gone(const std::string& job_folder) {
-  const auto pids = protocol::open_for_reading((job_folder + "/" + kPidsFile).c_str());
-  return pids && flock(pids.get(), LOCK_SH | LOCK_NB) == 0;
-}
-
-JobFolder::JobFolder(const std::string& out, pid_t first_pid) : out_(out) {
+JobFolder::JobFolder(const std::string& out, const std::string& key, pid_t first_pid)
+    : out_(out), claim_(out, key) {
   std::error_code error;
   for (fs::path parent = out; parent.has_relative_path() && !fs::exists(parent, error);
        parent = parent.parent_path()) {
@@ -44,26 +46,52 @@ JobFolder::JobFolder(const std::string& out, pid_t first_pid) : out_(out) {
   }
   fs::create_directories(out, error);
 
-  const std::string stem = folder_name(first_pid);
-  for (int attempt = 1; !error && path_.empty(); ++attempt) {
-    name_ = attempt == 1 ? stem : stem + "." + std::to_string(attempt);
-    const fs::path candidate = fs::path(out) / name_;
-    if (mkdir(candidate.c_str(), S_IRWXU) == 0) {
-      path_ = candidate;
-    } else if (errno != EEXIST) {
-      error.assign(errno, std::generic_category());
+  while (!error && path_.empty()) {
+    if (const std::optional<std::string> running = claim_.find_running()) {
+      job_path_ = fs::path(out) / *running;
+      const std::string others = job_path_ + '/' + cluster::kNodesFolder;
+      mkdir(others.c_str(), S_IRWXU);
+      node_name_ = create(others, place_name(first_pid), error);
+      continue;
+    }
+    name_ = create(out, time_stamp() + "-" + place_name(first_pid), error);
+    if (error || claim_.take(name_)) {
+      job_path_ = path_;
+    } else {
+      pids_ = {};
+      fs::remove_all(std::exchange(path_, {}), error);
     }
   }
   if (error) {
+    job_path_.clear();
     failure_ = "cannot create a job folder in " + out + ": " + error.message() +
                "; there will be no report (GPUOPT_OUT chooses the place)";
-    return;
+  } else if (node_name_.empty()) {
+    previous_latest_ = fs::read_symlink(fs::path(out) / kLatestLink, error);
+    point_latest_at(name_);
   }
-  pids_ = protocol::Descriptor(open((path_ + "/" + kPidsFile).c_str(),
-                                    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  flock(pids_.get(), LOCK_EX);
-  previous_latest_ = fs::read_symlink(fs::path(out) / kLatestLink, error);
-  point_latest_at(name_);
+}
+
+// Gives its name.
+std::string JobFolder::create(const std::string& parent, const std::string& stem,
+                              std::error_code& error) {
+  std::string name = stem;
+  for (int attempt = 2; mkdir((fs::path(parent) / name).c_str(), S_IRWXU) != 0; ++attempt) {
+    if (errno != EEXIST) {
+      error.assign(errno, std::generic_category());
+      return {};
+    }
+    name = stem + "." + std::to_string(attempt);
+  }
+  path_ = fs::path(parent) / name;
+  // The file gets its name once it is locked, or others would take the watcher for dead.
+  const std::string pids = path_ + "/" + nodes::kPidsFile;
+  const std::string draft = pids + ".tmp";
+  pids_ = protocol::Descriptor(
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  is_locked_ = nodes::is_on_local_disk(path_) && flock(pids_.get(), LOCK_EX) == 0;
+  std::rename(draft.c_str(), pids.c_str());
+  return name;
 }
 
 // Some file systems have no links; the job's folder is still good there.
@@ -78,12 +106,29 @@ void JobFolder::point_latest_at(const std::string& target) const {
   }
 }
 
+std::string JobFolder::as_before(const std::string& job) const {
+  std::error_code error;
+  const fs::path real = fs::canonical(job, error);
+  if (error) return job;
+  const bool is_this_one = fs::equivalent(real, path_, error) || fs::equivalent(real, out_, error);
+  if (!is_this_one) return real;
+  return fs::path(out_) / (previous_latest_.empty() ? "an earlier job" : previous_latest_);
+}
+
 void JobFolder::note_pid(pid_t pid) const {
   if (pids_) dprintf(pids_.get(), "%d\n", pid);
 }
 
+void JobFolder::note_slurm_job(const std::string& id) {
+  if (id.empty() || job_path_.empty() || std::exchange(is_marked_, true)) return;
+  const std::string mark = job_path_ + '/' + kSlurmMarkPrefix + id;
+  const protocol::Descriptor made(
+      open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+}
+
 void JobFolder::discard() {
   if (path_.empty()) return;
+  claim_.release();
   std::error_code ignored;
   const fs::path latest = fs::path(out_) / kLatestLink;
   if (fs::read_symlink(latest, ignored) == name_) {

@@ -46,8 +46,9 @@ void raise_descriptor_limit() {
 
 class Watcher {
  public:
-  Watcher(std::string out, std::string start_folder)
+  Watcher(std::string out, std::string key, std::string start_folder)
       : out_(std::move(out)),
+        key_(std::move(key)),
         start_folder_(std::move(start_folder)),
         inbox_(Descriptor(protocol::kListenerDescriptor)),
         term_signal_(shield_from_signals()) {}
@@ -101,7 +102,7 @@ class Watcher {
       const bool joining = kind == MessageKind::kRoot || kind == MessageKind::kSegment;
       if (joining && !job_) {
         // The library has already warned about any bad value.
-        job_.emplace(JobPlace{out_, start_folder_, processes::text_of(inbox_.name())},
+        job_.emplace(JobPlace{out_, key_, start_folder_, processes::text_of(inbox_.name())},
                      protocol::options_from_environment(nullptr), announcement.sender.pid);
       }
       if (job_) job_->handle(announcement);
@@ -129,6 +130,7 @@ class Watcher {
   }
 
   std::string out_;
+  std::string key_;
   std::string start_folder_;
   Inbox inbox_;
   Descriptor term_signal_;
@@ -139,9 +141,9 @@ class Watcher {
 
 }  // namespace
 
-void watch(const std::string& out, const std::string& start_folder) {
+void watch(const std::string& out, const std::string& key, const std::string& start_folder) {
   raise_descriptor_limit();
-  Watcher(out, start_folder).run();
+  Watcher(out, key, start_folder).run();
 }
 
 }  // namespace gpuopt::watcher

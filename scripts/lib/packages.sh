@@ -19,12 +19,15 @@ BUNDLE_PACKAGES=(binutils patchelf)
 
 TEST_PACKAGES=(
   "${POCL_PACKAGES[@]}" "${BUNDLE_PACKAGES[@]}"
-  clblast-tests libbenchmark-dev python3-jsonschema python3-numpy python3-opencv python3-pyopencl
+  clblast-tests clpeak libbenchmark-dev python3-jsonschema python3-numpy python3-opencv python3-pyopencl
   python3-pytest strace
 )
 
 # Programs that write checkpoints in formats of their own.
 SIMULATION_PACKAGES=(gromacs lammps)
+
+# Real launchers. The tests start their own daemons, each in a network namespace.
+CLUSTER_PACKAGES=(iproute2 munge openmpi-bin slurm-client slurmctld slurmd)
 
 # A browser, to open the report's page.
 BROWSER_PACKAGES=(chromium)
@@ -44,6 +47,9 @@ CUDA_WHEELS=(
 # The header for NVIDIA's sensors, which a toolkit may lack.
 NVML_WHEEL=nvidia-nvml-dev==13.0.87
 
+# NCCL's header and library, likewise.
+NCCL_WHEEL=nvidia-nccl-cu13==2.28.9
+
 # A Python client of the CUDA driver. These versions need Python 3.11 or later.
 NUMBA_WHEELS=(
   cuda-bindings==13.5.1 cuda-core==1.3.1 cuda-pathfinder==1.10.2 llvmlite==0.50.0 numba==0.68.1
@@ -55,6 +61,9 @@ LINT_WHEELS=(mypy==2.5.0 ruff==0.17.8)
 
 # From conda-forge: NVIDIA's real libcuda.so.1, which loads without a GPU.
 REAL_DRIVER_PACKAGE=cuda-compat=13.2
+
+# From conda-forge, for promtool alone. Debian's would start a server.
+PROMETHEUS_PACKAGE=prometheus=2.34
 
 # Frameworks that write checkpoints. PyTorch comes from conda-forge, because PyPI's build brings
 # several GiB of CUDA libraries; the wheels go into the same environment.

@@ -120,6 +120,28 @@ provide_nvml() {
   NVML_INCLUDE=${folders[0]}
 }
 
+# Sets NCCL_INCLUDE to a folder that holds nccl.h, after provide_cuda.
+provide_nccl() {
+  local folders=("$CUDA_ROOT/include")
+  if [[ ! -f ${folders[0]}/nccl.h ]]; then
+    install_wheels "$DEPS/nccl" "$NCCL_WHEEL" || return
+    folders=("$DEPS"/nccl/lib/python3*/site-packages/nvidia/nccl/include)
+  fi
+  NCCL_INCLUDE=${folders[0]}
+}
+
+# Sets PROMTOOL to that program, or says why it cannot and fails.
+# shellcheck disable=SC2034
+provide_promtool() {
+  local prefix=$DEPS/prometheus
+  PROMTOOL=''
+  if ! is_installed "$prefix" "$PROMETHEUS_PACKAGE"; then
+    create_conda_environment "$prefix" "$PROMETHEUS_PACKAGE" || return
+    mark_installed "$prefix" "$PROMETHEUS_PACKAGE"
+  fi
+  PROMTOOL=$prefix/bin/promtool
+}
+
 # Sets REAL_DRIVER to the folder of NVIDIA's libcuda.so.1, or says why it cannot and fails.
 # shellcheck disable=SC2034
 provide_real_driver() {
@@ -158,7 +180,8 @@ configure() {
   # CMake refuses to change the generator of a folder that was configured by hand.
   [[ -f $BUILD/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake --preset release "${generator[@]}" -DGPUOPT_CUDA_ROOT="$CUDA_ROOT" \
-    ${NVML_INCLUDE:+"-DGPUOPT_NVML_INCLUDE_DIR=$NVML_INCLUDE"} "$@"
+    ${NVML_INCLUDE:+"-DGPUOPT_NVML_INCLUDE_DIR=$NVML_INCLUDE"} \
+    ${NCCL_INCLUDE:+"-DGPUOPT_NCCL_INCLUDE_DIR=$NCCL_INCLUDE"} "$@"
 }
 
 # scenario_programs BUILD_FOLDER: prints the names of the CUDA test programs that a GPU can run.

@@ -21,7 +21,9 @@ TOOL_ENTRY_POINTS = [
     {"InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension", "getenv"},
 ]
 # One @ marks a version that dlsym does not find.
-VENDOR_EXPORT = re.compile(r"(cu[A-Z]|cuda|cupti|__cuda|cl[A-Z]|hip[A-Z]|__hip|_Z24hip)\w+@[^@]+")
+VENDOR_EXPORT = re.compile(
+    r"(cu[A-Z]|cuda|cupti|__cuda|cl[A-Z]|hip[A-Z]|__hip|_Z24hip|nccl[A-Z])\w+@[^@]+"
+)
 
 
 def tool(*command):

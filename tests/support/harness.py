@@ -59,7 +59,10 @@ def preload(*libraries):
 
 def environment(extra=None):
     """This process's environment, less the settings that would change what a test sees."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("GPUOPT_", "GPUSIM_"))}
+    dropped = ("GPUOPT_", "GPUSIM_", "SLURM_")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
+    # No test may reach a real cluster's Slurm, or the profiles of whoever runs it.
+    kept |= {"SLURM_CONF": os.devnull, "GPUOPT_PROFILES": str(BUILD / "no-profiles")}
     variables = kept | {k: str(v) for k, v in (extra or {}).items()}
     if SANITIZER:
         # Bare runs get it too, so that they differ from the others only by gpuopt.

@@ -40,14 +40,13 @@ while line := sys.stdin.readline():
 
 
 class Steered(LiveJob):
-    def __init__(self, folder, *options, wrapper=(), env=None):
-        super().__init__(
-            optimised([*wrapper, sys.executable, "-c", PROGRAM], *options), folder, env
-        )
+    def __init__(self, folder, *options, wrapper=(), env=None, node=()):
+        command = optimised([*wrapper, sys.executable, "-c", PROGRAM], *options)
+        super().__init__([*node, *command], folder, env)
         self.children = []
         self.pid = int(self.do("result = os.getpid()"))
         # Once the watcher answers, the job has its folder.
-        eventually(lambda: self.gpuopt("status", self.pid).stdout)
+        eventually(lambda: self.gpuopt("status", self.job if node else self.pid).stdout)
 
     def __exit__(self, *error):
         for pidfd in self.children:

@@ -20,7 +20,7 @@ void edit(const Window& window, Edits& edits) {
     }
     edits.note(op, op.amount, op.sampled);
     Edit& change = edits.change(op);
-    speed_up(op, link, change);
+    speed_up(op, window.devices[op.device], change);
     // Larger pieces also take fewer calls.
     if (op.awaits == Awaits::kNothing) change.own = Either();
   }

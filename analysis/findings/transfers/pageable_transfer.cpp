@@ -19,7 +19,7 @@ void edit(const Window& window, Edits& edits) {
     if (op.has(flags::kShadowed)) ++edits.fault().settled;
     if (device.link_per_ns == 0 || op.has(flags::kShadowed)) continue;
     Edit& change = edits.change(op);
-    speed_up(op, device.link_per_ns, change);
+    speed_up(op, device, change);
     if (op.has(flags::kBlocking)) continue;
     change.host_goes_on = true;
     change.own = {std::min(op.own, kSubmitCost), std::min(op.own, kSubmitCost)};

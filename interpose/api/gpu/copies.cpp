@@ -79,6 +79,11 @@ void record_copy(Scope& scope, const Transfer& copy, const StreamTarget& stream,
   const bool host_waits = is_blocking && copy.direction() != Direction::kDeviceToDevice;
   scope.call.add_flags((host_waits ? flags::kBlocking : 0) |
                        (copy.has_pageable_end() ? flags::kPageable : 0));
+  if (copy.is_between_devices()) {
+    scope.call.add_flags(flags::kPeer);
+    scope.call.count(Counter::kPeerCopies);
+    scope.call.count(Counter::kPeerBytes, copy.bytes);
+  }
   scope.call.copied({copy.target.address, copy.source.address, copy.bytes, copy.direction()},
                     stream.device(), stream.id.handle);
   note_foreign_stream(scope, stream);

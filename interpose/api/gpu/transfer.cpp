@@ -34,8 +34,8 @@ void consider_timing(Sample& sample, const Transfer& copy, bool is_blocking) {
   Sample::Manner manner = is_blocking ? kBlocks : kQueues;
   if (copy.has_pageable_end()) manner = kBlocks;
   if (is_blocking && direction == Direction::kDeviceToDevice) manner = kMayBlock;
-  const std::uint64_t way =
-      static_cast<std::uint64_t>(direction) * 2 + (copy.has_pageable_end() ? 1 : 0);
+  const std::uint64_t way = static_cast<std::uint64_t>(direction) * 2 +
+                            (copy.has_pageable_end() || copy.is_between_devices() ? 1 : 0);
   sample.consider(record::kind_of_transfer(way, copy.bytes), manner);
 }
 

@@ -31,6 +31,10 @@ struct Transfer {
     }
     return target.is_on_host() ? Direction::kDeviceToHost : Direction::kDeviceToDevice;
   }
+  bool is_between_devices() const {
+    return target.place == Place::kDevice && source.place == Place::kDevice && target.block &&
+           source.block && target.block->allocation.device != source.block->allocation.device;
+  }
   bool has_pageable_end() const {
     return target.place == Place::kPageable || source.place == Place::kPageable;
   }

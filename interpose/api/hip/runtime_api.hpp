@@ -24,7 +24,7 @@ struct RuntimeApi {
 
   // The runtime calls its own exports, and callbacks may not call it.
   static bool is_programs_call(const record::Call* outer, std::uint16_t, const void*) {
-    return outer == nullptr;
+    return outer == nullptr || outer->layer() == record::Layer::kNaming;
   }
 
   template <typename Handler, typename... Arguments>

@@ -17,10 +17,3 @@ if(GPUOPT_HAVE_OPENCL AND GPUOPT_OPENCL_LIBRARY)
   add_executable(compared-opencl opencl.cpp)
   target_link_libraries(compared-opencl PRIVATE gpuopt::opencl_headers ${GPUOPT_OPENCL_LIBRARY})
 endif()
-
-if(TARGET gpuopt::nvml_headers)
-  add_library(nvml_stand_in SHARED nvml_stand_in.cpp)
-  target_link_libraries(nvml_stand_in PRIVATE gpuopt::nvml_headers)
-  set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib/nvml)
-endif()

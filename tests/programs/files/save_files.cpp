@@ -106,7 +106,8 @@ void interrupted() {
     ualarm(1 + save % 50, 0);
     close(open("model", O_WRONLY | O_CREAT | O_EXCL, 0600));
     unlink("model");
-    while (!handled) sched_yield();
+    // TSan delivers a signal only inside a call that it knows, and sched_yield is none.
+    while (!handled) usleep(1);
   }
 }
 

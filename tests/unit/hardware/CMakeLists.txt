@@ -1,1 +1,2 @@
-gpuopt_unit_test(hardware_tests SOURCES meter_test.cpp LIBRARIES analysis_fixtures gpuopt_hardware)
+gpuopt_unit_test(hardware_tests SOURCES meter_test.cpp sensors_test.cpp
+  LIBRARIES analysis_fixtures gpuopt_calibration gpuopt_hardware)
