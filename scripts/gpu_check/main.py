@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .bundle import Bundle
+from .devices import check_devices
 from .frameworks import check_frameworks
 from .probes import check_probes
 from .programs import check_programs
@@ -21,8 +22,9 @@ from .timings import check_timings
 # Each stage ends by its share of the budget, so that hangs in one leave time for the next.
 STAGES = (
     ("programs", check_programs, 0.40),
-    ("frameworks", check_frameworks, 0.65),
-    ("probes", check_probes, 0.78),
+    ("frameworks", check_frameworks, 0.62),
+    ("devices", check_devices, 0.70),
+    ("probes", check_probes, 0.80),
     ("timings", check_timings, 1.00),
 )
 

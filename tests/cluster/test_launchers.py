@@ -3,7 +3,7 @@
 import pytest
 
 from cluster import TOOLS, as_json, gpuopt, needs_namespaces, needs_ranked_job, needs_tool
-from harness import GPUOPT_RUN, SOURCE, optimised, run, simulated
+from harness import GPUOPT_RUN, SOURCE, optimised, run, simulated, skip_when_sanitized
 from live_job import LiveJob, eventually, job_folders, needs_opencl, scripted
 from report_checks import checked_report
 
@@ -13,6 +13,7 @@ LOOPBACK = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', ""
 MPIRUN = [*LOOPBACK, "mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "3"]
 TORCHRUN = [TOOLS["python"], "-m", "torch.distributed.run"]
 GLOO = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1, "PYTHONDONTWRITEBYTECODE": 1}
+uses_gloo = skip_when_sanitized("gloo has reports of its own", only="tsan")
 
 
 def whole_report(done):
@@ -37,6 +38,7 @@ def test_mpirun_gives_one_report_with_exact_totals(tmp_path, stagger):
 
 @needs_ranked_job
 @needs_tool("python")
+@uses_gloo
 def test_torchrun_gives_one_report_with_exact_totals(tmp_path):
     options = ["--master-addr", "127.0.0.1", "--nproc-per-node", "2"]
     command = optimised([*TORCHRUN, *options, SOURCE / "tests/programs/cluster/gloo_job.py"])
@@ -49,6 +51,7 @@ def test_torchrun_gives_one_report_with_exact_totals(tmp_path):
 
 @needs_tool("python")
 @needs_namespaces("--pid", "--fork", "--mount-proc")
+@uses_gloo
 def test_two_torchruns_are_one_job_whose_sharded_checkpoint_resumes(tmp_path):
     script = SOURCE / "tests/programs/writers/distributed_job.py"
     # Each has pids of its own, and so a watcher of its own.

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import optimised
+from harness import optimised, skip_when_sanitized
 from live_job import LiveJob, eventually
 from real_writers import SETTINGS, status, training
 
@@ -28,6 +28,7 @@ def verdicts_by_step(name, folder):
     return verdicts
 
 
+@skip_when_sanitized("TSan ends a forked data loader that starts a thread", only="tsan")
 def test_logs_images_caches_and_predictions_are_never_safe(tmp_path):
     verdicts = verdicts_by_step("decoys", tmp_path)
     assert len(list(tmp_path.glob("predictions_*.pt"))) == 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import optimised, run
+from harness import optimised, run, skip_when_sanitized
 from real_writers import SETTINGS, status, training, writers
 from report_checks import validate
 
@@ -41,7 +41,14 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("name", [writer.name for writer in writers.WRITERS])
+OWN_REPORTS = skip_when_sanitized("gloo and tensorstore have reports of their own", only="tsan")
+NAMES = [
+    pytest.param(writer.name, marks=OWN_REPORTS if writer.name.startswith(("dcp", "orbax")) else ())
+    for writer in writers.WRITERS
+]
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_the_last_save_is_named_and_safe(name, tmp_path, resumer):
     expected = EXPECTED[name]
     done = run(optimised(training(name)), tmp_path, SETTINGS)
