@@ -224,16 +224,16 @@ struct JobState {
   CheckpointState checkpoints;
   Census census;
   std::vector<std::uint64_t> process_ids;  // those that the report lists
-  Launch launch;
-  std::string clock;                 // equal for nodes that read the same one
+  Launch launch{};
+  std::string clock{};                 // equal for nodes that read the same one
   std::int64_t clock_offset_ns = 0;  // this node's clock less the first node's
-  std::vector<SensorLog> sensors;
-  protocol::AlertLimits alert_limits;
-  std::optional<RunSummary> baseline;
+  std::vector<SensorLog> sensors{};
+  protocol::AlertLimits alert_limits{};
+  std::optional<RunSummary> baseline{};
 
   // These are not stored.
-  std::vector<Node> nodes;  // empty unless several have been merged
-  std::optional<Scaling> scaling;
+  std::vector<Node> nodes{};  // empty unless several have been merged
+  std::optional<Scaling> scaling{};
 
   const std::string& host_of(std::uint32_t node) const {
     return node < nodes.size() ? nodes[node].host : host;

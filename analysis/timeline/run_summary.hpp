@@ -11,7 +11,7 @@ namespace gpuopt::timeline {
 struct JobView;
 
 struct RunSummary {
-  std::string folder;
+  std::string folder{};
   bool has_ended = false;
   std::uint64_t duration_ns = 0;
   std::uint64_t nodes = 0;

@@ -1,7 +1,6 @@
 #include "launcher/command/job_control.hpp"
 
 #include <chrono>
-#include <csignal>
 #include <thread>
 
 #include "analysis/timeline/clock.hpp"
@@ -65,17 +64,12 @@ bool JobControl::while_nodes_are_frozen(const std::function<void(const Processes
   return true;
 }
 
-void JobControl::order(nodes::Order order, const Processes& processes) {
-  if (!processes.empty()) await_answers({status_.folder, order, status_.report.nodes, processes});
-}
-
-void JobControl::terminate(const Processes& processes) {
-  status_.is_here ? processes::terminate(processes) : order(nodes::Order::kTerminate, processes);
-}
-
-void JobControl::kill(const Processes& processes) {
-  if (!status_.is_here) return order(nodes::Order::kKill, processes);
-  for (const timeline::LivingProcess& process : processes) processes::send_signal(process, SIGKILL);
+void JobControl::signal(nodes::Order order, const Processes& processes) {
+  if (status_.is_here) {
+    nodes::signal_as_ordered(order, processes);
+  } else if (!processes.empty()) {
+    await_answers({status_.folder, order, status_.report.nodes, processes});
+  }
 }
 
 bool JobControl::while_frozen(const std::function<void(const Processes&)>& act) {

@@ -35,12 +35,10 @@ class JobControl {
   // happens, the processes then run again. False, without a call, if one did not stop in time.
   bool while_frozen(const std::function<void(const Processes&)>& act);
 
-  void terminate(const Processes& processes);
-  void kill(const Processes& processes);
+  void signal(nodes::Order order, const Processes& processes);
 
  private:
   bool while_nodes_are_frozen(const std::function<void(const Processes&)>& act);
-  void order(nodes::Order order, const Processes& processes);
 
   JobStatus status_;
   Processes own_;

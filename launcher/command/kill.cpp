@@ -80,7 +80,6 @@ class Kill {
   }
 
   void cancel_in_slurm() {
-    if (slurm_job_.empty()) return;
     try {
       slurm::cancel(slurm_job_);
       progress_.say("cancelled Slurm job " + slurm_job_);
@@ -212,7 +211,7 @@ class Kill {
   const std::string slurm_job_ =
       job_.status().is_named_by_slurm_id ? job_.status().report.launch.slurm_job : "";
   Progress progress_;
-  Shutdown shutdown_{job_, options_, [this] { cancel_in_slurm(); }};
+  Shutdown shutdown_{job_, options_, slurm_job_.empty() ? std::function<void()>() : [this] { cancel_in_slurm(); }};
   std::optional<std::uint64_t> first_running_save_ns_;
   std::optional<report::Report> at_signal_;
   bool has_failed_ = false;

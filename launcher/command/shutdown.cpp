@@ -33,7 +33,7 @@ void Shutdown::terminate(const Processes& processes) {
     if (terminated_.emplace(node, process.pid, process.start_ticks).second)
       fresh.push_back(process);
   }
-  job_.terminate(fresh);
+  job_.signal(nodes::Order::kTerminate, fresh);
 }
 
 // A worker that saves in its handler needs the others until it is done: PyTorch raises an error
@@ -48,8 +48,14 @@ void Shutdown::begin(Processes processes) {
         is_worker(process) || (process.role == Role::kParent && !process.handles_term);
     return is_holding_back_ && !goes_first;
   });
-  // First, or a batch script would go on to its next command.
-  if (!is_holding_back_) on_all_told_();
+  // Slurm is told first, or a batch script would go on to its next command. It can take longer to
+  // answer than a freeze lasts, and no worker may begin a save meanwhile.
+  if (!is_holding_back_ && on_all_told_) {
+    Processes workers = processes;
+    std::erase_if(workers, std::not_fn(is_worker));
+    job_.signal(nodes::Order::kDoom, workers);
+    on_all_told_();
+  }
   terminate(processes);
   begun_ns_ = now_ns();
 }
@@ -70,7 +76,7 @@ bool Shutdown::must_spare_save() {
 void Shutdown::escalate() {
   const auto kill_all = [this](const Processes& processes) {
     if (must_spare_save()) return;
-    job_.kill(processes);
+    job_.signal(nodes::Order::kKill, processes);
     if (killed_ns_ == 0) killed_ns_ = now_ns();
   };
   if (!job_.while_frozen(kill_all) && options_.force) kill_all(job_.find_processes());
@@ -89,7 +95,7 @@ bool Shutdown::await_end(std::uint64_t deadline_ns, Progress& progress) {
       spared_until_ns = now_ns() + kLingeringNs;
     } else if (is_holding_back_ && std::ranges::none_of(left, is_worker)) {
       is_holding_back_ = false;
-      on_all_told_();
+      if (on_all_told_) on_all_told_();
       terminate(left);
       spared_until_ns = now_ns() + (options_.force ? 0 : kLingeringNs);
     } else if (killed_ns_ != 0 && now_ns() - killed_ns_ > kLongestDyingNs) {
@@ -103,7 +109,7 @@ bool Shutdown::await_end(std::uint64_t deadline_ns, Progress& progress) {
     }
     std::this_thread::sleep_for(kPollPeriod);
   }
-  if (is_holding_back_) on_all_told_();
+  if (is_holding_back_ && on_all_told_) on_all_told_();
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -14,7 +15,7 @@ namespace gpuopt::command {
 // Takes a job from its first SIGTERM to its end.
 class Shutdown {
  public:
-  // on_all_told is called once no process is held back from SIGTERM any more.
+  // on_all_told, unless empty, is called once no process is held back from SIGTERM any more.
   Shutdown(JobControl& job, const KillOptions& options, std::function<void()> on_all_told)
       : job_(job), options_(options), on_all_told_(std::move(on_all_told)) {}
 

@@ -34,9 +34,10 @@ std::string scope_of(const std::string& key) {
   const bool is_loopback = key.starts_with("torchrun-localhost") ||
                            key.starts_with("torchrun-127.") || key.starts_with("torchrun-::1:") ||
                            key.starts_with("torchrun-0.0.0.0");
+  const bool is_from_slurm = key.starts_with("slurm-") || key.starts_with("pmix-");
   const char* restarts = std::getenv("SLURM_RESTART_COUNT");
   return fmt::format("{} {} {}", getuid(), is_loopback ? timeline::own_host() : "",
-                     key.starts_with("slurm-") && restarts != nullptr ? restarts : "");
+                     is_from_slurm && restarts != nullptr ? restarts : "");
 }
 
 // Then the job began here, whatever the same numbers may mean on another machine.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <random>
 #include <sstream>
@@ -10,12 +11,13 @@
 #include "analysis/cluster/node_folders.hpp"
 #include "analysis/timeline/file_io.hpp"
 #include "analysis/timeline/state_codec.hpp"
+#include "launcher/processes/signals.hpp"
 
 namespace gpuopt::nodes {
 namespace {
 
 constexpr std::string_view kPrefix = "request.";
-constexpr std::string_view kOrderNames[] = {"brief", "status", "freeze", "terminate", "kill"};
+constexpr std::string_view kOrderNames[] = {"brief", "status", "freeze", "doom", "terminate", "kill"};
 
 std::string new_token() {
   std::random_device random;
@@ -23,6 +25,17 @@ std::string new_token() {
 }
 
 }  // namespace
+
+bool signal_as_ordered(Order order, const std::vector<timeline::LivingProcess>& processes) {
+  if (order == Order::kTerminate) {
+    processes::terminate(processes);
+    return true;
+  }
+  if (order != Order::kDoom && order != Order::kKill) return false;
+  for (const timeline::LivingProcess& process : processes)
+    processes::send_signal(process, order == Order::kDoom ? SIGTERM : SIGKILL);
+  return true;
+}
 
 std::optional<RequestName> parse_request(std::string_view file_name) {
   if (!file_name.starts_with(kPrefix)) return std::nullopt;

@@ -16,9 +16,13 @@ enum class Order : std::uint8_t {
   kBrief,
   kStatus,
   kFreeze,  // until the request is removed; answered once every process has stopped
+  kDoom,    // SIGTERM, which a stopped process takes as soon as it runs again
   kTerminate,
   kKill,
 };
+
+// False, with nothing sent, for an order that ends no process.
+bool signal_as_ordered(Order order, const std::vector<timeline::LivingProcess>& processes);
 
 // A watcher lets go after this long, should the command have died.
 inline constexpr std::uint64_t kLongestFreezeNs = 18'000'000'000;

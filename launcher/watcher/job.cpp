@@ -279,7 +279,11 @@ void Job::feed_snapshot(Member& member) {
 
 void Job::note_launch(pid_t pid, std::int32_t root_rank) {
   timeline::Launch launch = timeline::launch_of(pid, has_own_name_);
-  if (root_rank >= 0) launch.root_ranks = {root_rank};
+  if (root_rank >= 0) {
+    launch.root_ranks = {root_rank};
+  } else {
+    launch.tasks = 0;  // a launcher inside the job starts none that the job must wait for
+  }
   recorder_.note_launch(launch);
   folder_.note_slurm_job(launch.slurm_job);
 }

@@ -1,7 +1,6 @@
 #include "launcher/watcher/orders.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
 #include "analysis/timeline/clock.hpp"
@@ -45,17 +44,10 @@ void Orders::obey(const std::string& file, const nodes::RequestName& request) {
     hold_->freeze.add(job.state.census.processes);
     return;
   }
-  if (request.order == Order::kTerminate || request.order == Order::kKill) {
-    std::vector<LivingProcess> targets =
-        nodes::targets_in(folder_.job_path() + '/' + file, folder_.node_name());
-    std::erase_if(targets, [&](auto& one) { return !is_among(one, job.state.census.processes); });
-    terminated_ = job.state.census;
-    if (request.order == Order::kTerminate) {
-      processes::terminate(targets);
-    } else {
-      for (const LivingProcess& process : targets) processes::send_signal(process, SIGKILL);
-    }
-  }
+  std::vector<LivingProcess> targets =
+      nodes::targets_in(folder_.job_path() + '/' + file, folder_.node_name());
+  std::erase_if(targets, [&](auto& one) { return !is_among(one, job.state.census.processes); });
+  if (nodes::signal_as_ordered(request.order, targets)) terminated_ = job.state.census;
   answer(request.token, job);
 }
 

@@ -72,7 +72,7 @@ void Outreach::prepare_finish() {
   metrics_.reset();
   orders_.finish();
   peers_.look_for_them();
-  peers_.advance();
+  peers_.observe_first_node();
   recorder_.set_clock_offset(peers_.clock_offset_ns());
 }
 

@@ -71,6 +71,7 @@ bool Peers::is_first_that_runs() const {
 }
 
 void Peers::observe_first_node() {
+  if (folder_.node_name().empty()) return;
   next_observation_ns_ =
       now_ns() +
       (offsets_ns_.size() < kObservations ? kObservationPeriodNs : kLaterObservationPeriodNs);
@@ -86,7 +87,7 @@ void Peers::observe_first_node() {
 void Peers::advance() {
   if (!exist_) return;
   const std::uint64_t now = now_ns();
-  if (!folder_.node_name().empty() && now >= next_observation_ns_) observe_first_node();
+  if (now >= next_observation_ns_) observe_first_node();
   if (merging_.valid()) {
     if (merging_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
     merged_ = merging_.get();

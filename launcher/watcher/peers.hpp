@@ -23,6 +23,8 @@ class Peers {
 
   // This node's clock less the first node's, to about a second.
   std::int64_t clock_offset_ns() const;
+  // Improves that, unless this is the first node.
+  void observe_first_node();
   // Does what is due, and waits for none of it.
   void advance();
   // The whole job as last merged, if that is this node's task.
@@ -32,7 +34,6 @@ class Peers {
   std::string finish();
 
  private:
-  void observe_first_node();
   bool is_first_that_runs() const;
 
   const JobFolder& folder_;

@@ -72,12 +72,12 @@ def is_running(pid):
 
 
 def test_a_moved_bundle_passes_and_keeps_its_evidence(packed, tmp_path):
-    only = ["train", "train-driver", "torch", "time"]
+    only = ["train", "train-driver", "calibrate", "torch", "time"]
     done = rehearse(packed, tmp_path, "--rounds=2", "--timeout=120", only=only)
     table = rows(done.stdout)
     assert done.status == 0, done.stdout + done.stderr
     assert re.match(r"launches [1-9]\d*, pool hits [1-9]", table["train"][1])
-    assert table["train-driver"][0] == "pass"
+    assert table["train-driver"][0] == table["calibrate"][0] == "pass"
     assert table["torch"][0] == "skipped"
     for name in ("time train", "time train-wide", "time upload-loop"):
         ratio = r"[\d.]+x \([\d.]+-[\d.]+\)"

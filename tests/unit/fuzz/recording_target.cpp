@@ -135,7 +135,7 @@ bool try_input(std::string_view input, const std::string& scratch) {
   }
   const report::Status status{scratch, report::build_saved_report(job)};
   show_every_view(status);
-  report::write_perfetto(recording, job, status.report.gaps, [](std::string_view) {});
+  report::write_perfetto(scratch, job, status.report.gaps, [](std::string_view) {});
   if (job.damage.empty()) return true;
   require(!status.report.gaps.empty(), "a damaged recording is marked incomplete");
   require(status.report.kill_impact.verdict != checkpoint::Verdict::kSafe,
