@@ -56,7 +56,7 @@ std::string rendezvous_key(const char* const* command) {
     return inherited != nullptr ? inherited : usual;
   };
   const std::string nodes = value("--nnodes", "PET_NNODES", "1");
-  if (nodes == "1" || nodes == "1:1" || values.contains("--standalone")) return {};
+  if (nodes.empty() || nodes == "1" || nodes == "1:1" || values.contains("--standalone")) return {};
   const std::string endpoint = value("--rdzv-endpoint", "PET_RDZV_ENDPOINT", "");
   if (!endpoint.empty())
     return "torchrun-" + endpoint + '-' + value("--rdzv-id", "PET_RDZV_ID", "none");

@@ -93,8 +93,10 @@ def test_the_figures_of_a_process_outlast_the_jobs_state(gpu_job):
     before = json.loads(rendered(gpu_job, "json"))
     DAMAGE["cut"](gpu_job / "recording/job.state")
     report = incomplete_report(gpu_job, "job.state")
-    for key in ["mode", "totals", "calls", "allocations", "launches", "transfers", "devices"]:
+    for key in ["mode", "totals", "calls", "allocations", "launches", "transfers"]:
         assert report[key] == before[key]
+    # The host's name was in the job's state.
+    assert report["devices"] == [device | {"host": "unknown"} for device in before["devices"]]
 
 
 def test_with_no_process_left_there_are_no_totals(gpu_job):
