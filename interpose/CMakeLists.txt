@@ -5,7 +5,12 @@ add_subdirectory(protocol)
 find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-set(folders loader record optimize api/files)
+# What every process runs at its start comes first, so that it lies on few pages.
+set(folders loader api/files)
+if(GPUOPT_HAVE_NVTX)
+  list(APPEND folders api/nvtx)
+endif()
+list(APPEND folders record optimize)
 if(GPUOPT_HAVE_CUDA OR GPUOPT_HAVE_HIP)
   list(APPEND folders api/gpu)
 endif()
@@ -14,9 +19,6 @@ if(GPUOPT_HAVE_CUDA)
 endif()
 if(GPUOPT_HAVE_CUPTI)
   list(APPEND folders api/cupti)
-endif()
-if(GPUOPT_HAVE_NVTX)
-  list(APPEND folders api/nvtx)
 endif()
 if(GPUOPT_HAVE_HIP)
   list(APPEND folders api/hip)
@@ -27,8 +29,11 @@ endif()
 if(GPUOPT_HAVE_OPENCL)
   list(APPEND folders api/opencl)
 endif()
-list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+set(sources "")
+foreach(folder IN LISTS folders)
+  file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(APPEND sources ${found})
+endforeach()
 list(FILTER sources EXCLUDE REGEX "/cupti/left_out\\.cpp$")
 if(GPUOPT_HAVE_CUDA AND NOT GPUOPT_HAVE_CUPTI)
   list(APPEND sources api/cupti/left_out.cpp)
@@ -45,12 +50,21 @@ target_include_directories(gpuopt_preload SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR
 # and never meet our private copy of the C++ runtime.
 target_compile_options(gpuopt_preload PRIVATE
   -fno-exceptions -fno-rtti -fasynchronous-unwind-tables -ftls-model=initial-exec
-  -ffunction-sections -U_FORTIFY_SOURCE)
+  -ffunction-sections -fno-plt -U_FORTIFY_SOURCE)
 target_link_options(gpuopt_preload PRIVATE
   -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/loader/exports.map
   LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic-functions
   LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete)
+# A hooked call passes through a dozen files, whose functions marked `flatten` are then inlined into
+# one. Files that define exports stay out: the optimiser does not see what their assembly names.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT GPUOPT_SANITIZE)
+  set(inlined ${sources})
+  list(FILTER inlined INCLUDE REGEX "/interpose/(api/gpu|optimize|record)/")
+  list(FILTER inlined EXCLUDE REGEX "/(unwinder|unseen_calls)\\.cpp$")
+  set_source_files_properties(${inlined} PROPERTIES COMPILE_OPTIONS -flto)
+  target_link_options(gpuopt_preload PRIVATE -flto -flto-partition=one)
+endif()
 target_link_libraries(gpuopt_preload PRIVATE gpuopt_protocol Threads::Threads ${CMAKE_DL_LIBS}
   $<TARGET_NAME_IF_EXISTS:gpuopt::cuda_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::hip_headers>
   $<TARGET_NAME_IF_EXISTS:gpuopt::cupti_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::nvtx_headers>

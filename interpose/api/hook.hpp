@@ -58,17 +58,17 @@ struct Hook<Api, Handler, Result (*)(Arguments...)> {
     return dispatch(kEntry, kEntry.wrapped[kSlot].load(std::memory_order_relaxed), arguments...);
   }
 
-  using Entries = std::array<Function, loader::kMaxExports + loader::kWrapperSlots>;
+  template <loader::EntryPoint& kEntry, int... kIndices>
+  static constexpr auto exports(std::integer_sequence<int, kIndices...>) {
+    return std::array<Function, sizeof...(kIndices)>{&exported<kEntry, kIndices>...};
+  }
 
-  template <loader::EntryPoint& kEntry, int kExports>
-  static constexpr Entries entries() {
-    static_assert(loader::kMaxExports == 3 && loader::kWrapperSlots == 3);
-    return {&exported<kEntry, 0>,
-            &exported<kEntry, (kExports > 1 ? 1 : 0)>,
-            &exported<kEntry, (kExports > 2 ? 2 : 0)>,
-            &wrapper<kEntry, 0>,
-            &wrapper<kEntry, 1>,
-            &wrapper<kEntry, 2>};
+  template <loader::EntryPoint& kEntry>
+  static void* wrapper_in(int slot) {
+    static_assert(loader::kWrapperSlots == 3);
+    return reinterpret_cast<void*>(slot == 0   ? &wrapper<kEntry, 0>
+                                   : slot == 1 ? &wrapper<kEntry, 1>
+                                               : &wrapper<kEntry, 2>);
   }
 };
 
@@ -90,15 +90,16 @@ constexpr auto argument_at(First first, Rest... rest) {
   asm(".symver gpuopt_export" #index "_" symbol ", " symbol "@" version)
 
 // row is a unique identifier; symbol and name are strings; the last arguments are Hook's.
-// A version is a string or nullptr, and each that is a string needs its own GPUOPT_EXPORT.
+// Each version that is not empty needs its own GPUOPT_EXPORT.
 // Everything is initialised at compile time: a library's constructor may call before ours has run.
-#define GPUOPT_HOOK(row, symbol, name, exports, version1, version2, ...)                      \
-  extern "C" __attribute__((visibility("hidden")))                                            \
-  const ::gpuopt::api::Hook<__VA_ARGS__>::Entries gpuopt_entries_##row;                       \
-  __attribute__((section("gpuopt_calls"), used,                                               \
-                 aligned(8))) constinit ::gpuopt::loader::EntryPoint row{                     \
-      symbol, name, {nullptr, version1, version2}, &gpuopt_entries_##row};                    \
-  extern "C" __attribute__((                                                                  \
-      used)) constinit const ::gpuopt::api::Hook<__VA_ARGS__>::Entries gpuopt_entries_##row = \
-      ::gpuopt::api::Hook<__VA_ARGS__>::entries<row, exports>();                              \
+#define GPUOPT_HOOK(row, symbol, name, count, version1, version2, ...)                          \
+  __attribute__((section("gpuopt_calls"), used,                                                 \
+                 aligned(8))) constinit ::gpuopt::loader::EntryPoint row{                       \
+      symbol, name, {"", version1, version2}};                                                  \
+  __attribute__((section("gpuopt_wrappers"), used,                                              \
+                 aligned(8))) constinit ::gpuopt::loader::Wrappers wrappers_##row{              \
+      &row, &::gpuopt::api::Hook<__VA_ARGS__>::wrapper_in<row>};                                \
+  extern "C" __attribute__((visibility("hidden"), used,                                         \
+                            aligned(8))) constinit const auto gpuopt_entries_##row =            \
+      ::gpuopt::api::Hook<__VA_ARGS__>::exports<row>(std::make_integer_sequence<int, count>()); \
   GPUOPT_EXPORT(row, symbol, 0, "UNVERSIONED")

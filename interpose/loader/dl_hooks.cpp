@@ -16,7 +16,7 @@
 #include "interpose/optimize/debt.hpp"
 #include "interpose/optimize/unseen_calls.hpp"
 #include "interpose/record/call_sites.hpp"
-#include "interpose/record/unwinder.hpp"
+#include "interpose/record/preparation.hpp"
 
 namespace gpuopt::loader {
 namespace {
@@ -85,7 +85,7 @@ extern "C" __attribute__((used)) void* gpuopt_route_dlsym(RoutedCall* call) {
                               : optimize::is_vendor_name(symbol) && optimize::is_fast_mode();
   if (is_swapped && !are_lookups_left_alone(call->caller)) {
     if (void* target = find_for_caller(handle, symbol, call->caller)) {
-      record::prepare_to_unwind();
+      record::prepare_to_record();
       dlerror();  // a look-up that succeeds clears any earlier error
       call->result =
           optimize::with_debt_paid(symbol, entry != nullptr ? entry->wrap(target) : target);

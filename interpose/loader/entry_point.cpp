@@ -1,6 +1,6 @@
 #include "interpose/loader/entry_point.hpp"
 
-#include <cstring>
+#include <algorithm>
 #include <mutex>
 
 #include "interpose/loader/binding.hpp"
@@ -8,7 +8,7 @@
 #include "interpose/loader/per_process.hpp"
 #include "interpose/loader/rival_copies.hpp"
 #include "interpose/loader/settings.hpp"
-#include "interpose/record/unwinder.hpp"
+#include "interpose/record/preparation.hpp"
 
 namespace gpuopt::loader {
 namespace {
@@ -18,16 +18,11 @@ struct BindingLock {
 };
 
 // Not per process: a forked child inherits the pointers that were handed out.
-constinit std::atomic<bool> ran_out_of_wrappers = false;
-
 constinit std::atomic<std::uintptr_t> left_alone_begin = 0;
 constinit std::atomic<std::uintptr_t> left_alone_end = 0;
 
-void* wrapper_in(const EntryPoint& entry, int slot) {
-  void* wrapper = nullptr;
-  std::memcpy(&wrapper, static_cast<void* const*>(entry.entries) + kMaxExports + slot,
-              sizeof wrapper);
-  return wrapper;
+std::span<const Wrappers> all_wrappers() {
+  return {&__start_gpuopt_wrappers[0], &__stop_gpuopt_wrappers[0]};
 }
 
 bool is_loaded(const void* address) {
@@ -50,9 +45,10 @@ void unlink_caller(std::atomic<BoundCaller*>& head, const BoundCaller* gone) {
 void* EntryPoint::bind(int index, const void* caller) {
   const ErrnoGuard errno_guard;
   separate_rival_copies();
-  void* target = definition_for(caller, symbol, versions[index]);
+  void* target =
+      definition_for(caller, symbol, *versions[index] != '\0' ? versions[index] : nullptr);
   if (target == nullptr) return nullptr;
-  if (settings().mode != protocol::Mode::kOff) record::prepare_to_unwind();
+  if (settings().mode != protocol::Mode::kOff) record::prepare_to_record();
 
   const std::optional<Module> module = module_containing(caller);
   const auto address = reinterpret_cast<std::uintptr_t>(caller);
@@ -72,7 +68,8 @@ void* EntryPoint::wrap(void* target) {
       if (held == nullptr && may_claim && wrapped[slot].compare_exchange_strong(held, target)) {
         held = target;
       }
-      if (held == target) return wrapper_in(*this, slot);
+      if (held == target)
+        return std::ranges::find(all_wrappers(), this, &Wrappers::entry)->in_slot(slot);
     }
   }
   ran_out_of_wrappers.store(true);
@@ -89,14 +86,10 @@ bool are_lookups_left_alone(const void* caller) {
   return end != 0 && AddressRange{left_alone_begin.load(), end}.contains(caller);
 }
 
-bool has_run_out_of_wrappers() {
-  return ran_out_of_wrappers.load(std::memory_order_relaxed);
-}
-
 void* wrapped_by(const void* wrapper) {
-  for (const EntryPoint& entry : entry_points()) {
+  for (const Wrappers& row : all_wrappers()) {
     for (int slot = 0; slot < kWrapperSlots; ++slot) {
-      if (wrapper_in(entry, slot) == wrapper) return entry.wrapped[slot].load();
+      if (row.in_slot(slot) == wrapper) return row.entry->wrapped[slot].load();
     }
   }
   return nullptr;

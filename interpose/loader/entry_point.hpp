@@ -27,11 +27,11 @@ struct BoundCaller {
   std::atomic<BoundCaller*> next;
 };
 
+// It starts without a pointer, so that no process has to relocate the table, and so copy its pages.
 struct alignas(8) EntryPoint {
-  const char* symbol;
-  const char* name;  // as programs write it
-  const char* versions[kMaxExports];
-  const void* entries;  // function pointers: kMaxExports exports, then kWrapperSlots wrappers
+  char symbol[112];  // a few of HIP's are mangled
+  char name[56];     // as programs write it
+  char versions[kMaxExports][16];
 
   std::atomic<BoundCaller*> bound[kMaxExports] = {};
   std::atomic<void*> wrapped[kWrapperSlots] = {};
@@ -54,6 +54,11 @@ struct alignas(8) EntryPoint {
   void* bind(int index, const void* caller);
 };
 
+struct Wrappers {
+  const EntryPoint* entry;
+  void* (*in_slot)(int slot);
+};
+
 }  // namespace gpuopt::loader
 
 extern "C" {
@@ -61,6 +66,9 @@ extern "C" {
 __attribute__((visibility("hidden"),
                weak)) extern gpuopt::loader::EntryPoint __start_gpuopt_calls[],
     __stop_gpuopt_calls[];
+__attribute__((visibility("hidden"),
+               weak)) extern gpuopt::loader::Wrappers __start_gpuopt_wrappers[],
+    __stop_gpuopt_wrappers[];
 }
 
 namespace gpuopt::loader {
@@ -81,7 +89,7 @@ void leave_lookups_alone(AddressRange range);
 bool are_lookups_left_alone(const void* caller);
 
 // True once wrap has had to hand back a target, whose calls go unseen.
-bool has_run_out_of_wrappers();
+inline constinit std::atomic<bool> ran_out_of_wrappers = false;
 
 // The function that one of our wrappers forwards to; null for any other address.
 void* wrapped_by(const void* wrapper);

@@ -16,7 +16,6 @@ namespace {
 
 // Untouched until it is needed, so it costs address space only.
 alignas(std::max_align_t) std::byte reserve[4 << 20];
-std::atomic<std::size_t> reserve_used;
 
 void* allocate(std::size_t bytes) {
   if (void* block = std::malloc(bytes)) {
@@ -35,10 +34,6 @@ void release(void* block) {
 
 }  // namespace
 
-bool heap_is_exhausted() {
-  return reserve_used.load(std::memory_order_relaxed) != 0;
-}
-
 }  // namespace gpuopt::loader
 
 void* operator new(std::size_t bytes) {
@@ -51,4 +46,17 @@ void operator delete(void* block) noexcept {
 
 void operator delete(void* block, std::size_t) noexcept {
   gpuopt::loader::release(block);
+}
+
+// Nothing here throws. Without these, the C++ runtime would bring its own, which take 72 kB from
+// the heap of every process as it starts.
+extern "C" {
+void* __cxa_allocate_exception(std::size_t) noexcept {
+  std::abort();
+}
+void* __cxa_allocate_dependent_exception() noexcept {
+  std::abort();
+}
+void __cxa_free_exception(void*) noexcept {}
+void __cxa_free_dependent_exception(void*) noexcept {}
 }

@@ -35,20 +35,25 @@ inline constinit ProcessSlot slot_of;
 
 // This process's T, if it has made one.
 template <typename T>
-T* existing() {
+[[gnu::always_inline]] inline T* existing() {
   return static_cast<T*>(slot_of<T>.peek());
 }
 
-// This process's T. Racing threads may each construct one, so the constructor has no side effects.
+// Racing threads may each construct one, so the constructor has no side effects.
 template <typename T>
-T& per_process() {
-  if (T* made = existing<T>()) [[likely]]
-    return *made;
+[[gnu::noinline]] T& make_per_process() {
   T* fresh = new T();
   void* winner = nullptr;
   if (slot_of<T>.get().compare_exchange_strong(winner, fresh)) return *fresh;
   delete fresh;
   return *static_cast<T*>(winner);
+}
+
+// This process's T.
+template <typename T>
+[[gnu::always_inline]] inline T& per_process() {
+  T* made = existing<T>();
+  return made != nullptr ? *made : make_per_process<T>();
 }
 
 }  // namespace gpuopt::loader

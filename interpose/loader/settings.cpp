@@ -54,8 +54,9 @@ __attribute__((constructor)) void read_environment_once() {
 
 }  // namespace
 
-const protocol::Options& settings() {
+const protocol::Options& read_settings() {
   read_environment_once();
+  settings_once_read.store(&options, std::memory_order_release);
   return options;
 }
 

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <atomic>
+
 #include "interpose/protocol/options.hpp"
 
 namespace gpuopt::loader {
 
+inline constinit std::atomic<const protocol::Options*> settings_once_read = nullptr;
+[[gnu::noinline]] const protocol::Options& read_settings();
+
 // The GPUOPT_* variables, read once: at start-up, or at the first hook if that comes sooner.
-const protocol::Options& settings();
+inline const protocol::Options& settings() {
+  const protocol::Options* options = settings_once_read.load(std::memory_order_acquire);
+  return options != nullptr ? *options : read_settings();
+}
 
 // For a library that the driver has injected, before anything is recorded: it can change nothing,
 // and all that it sees comes from CUPTI.

@@ -14,9 +14,9 @@ constexpr std::uint64_t kIdleNs = 1'000'000'000;
 }  // namespace
 
 std::optional<std::uint64_t> BlockCache::take(BlockClass type) {
-  const auto found = shelves_.find(type);
-  if (found == shelves_.end()) return std::nullopt;
-  Shelf& shelf = found->second;
+  Shelf* found = shelves_.find(type);
+  if (found == nullptr) return std::nullopt;
+  Shelf& shelf = *found;
   shelf.repeats = true;
   if (shelf.blocks.empty()) return std::nullopt;
   const std::uint64_t handle = shelf.blocks.back().handle;
@@ -27,20 +27,16 @@ std::optional<std::uint64_t> BlockCache::take(BlockClass type) {
 }
 
 bool BlockCache::note_free(BlockClass type) {
-  if (const auto found = shelves_.find(type); found != shelves_.end()) {
-    return found->second.repeats && !found->second.backoff.sits_out();
-  }
+  if (Shelf* shelf = shelves_.find(type)) return shelf->repeats && !shelf->backoff.sits_out();
   if (shelves_.size() >= kMaxShelves) forget_empty_shelves();
-  if (shelves_.size() < kMaxShelves) shelves_.try_emplace(type);
+  if (shelves_.size() < kMaxShelves) shelves_[type] = {};
   return false;
 }
 
 void BlockCache::forget_empty_shelves() {
-  std::erase_if(shelves_, [](const auto& entry) {
-    return entry.second.blocks.empty() && !entry.second.repeats;
-  });
+  shelves_.erase_if([](const Shelf& shelf) { return shelf.blocks.empty() && !shelf.repeats; });
   if (shelves_.size() > kMaxShelves / 2) {
-    std::erase_if(shelves_, [](const auto& entry) { return entry.second.blocks.empty(); });
+    shelves_.erase_if([](const Shelf& shelf) { return shelf.blocks.empty(); });
   }
 }
 
@@ -50,13 +46,13 @@ bool BlockCache::make_room(std::uint64_t bytes, std::uint64_t limit, std::uint64
   if (bytes_ <= limit - bytes) return true;
   std::vector<CachedBlock> idle;
   std::uint64_t idle_bytes = 0;
-  for (const auto& [type, shelf] : shelves_) {
+  shelves_.for_each([&](const Shelf& shelf) {
     for (const CachedBlock& block : shelf.blocks) {
       if (block.cached_ns + kIdleNs > now_ns) break;
       idle.push_back(block);
-      idle_bytes += type.bytes;
+      idle_bytes += block.type.bytes;
     }
-  }
+  });
   if (bytes_ - idle_bytes > limit - bytes) return false;
   std::ranges::sort(idle, {}, &CachedBlock::cached_ns);
   for (const CachedBlock& block : idle) {
@@ -73,10 +69,10 @@ void BlockCache::put(const CachedBlock& block) {
 }
 
 bool BlockCache::remove(BlockClass type, std::uint64_t handle) {
-  const auto found = shelves_.find(type);
-  if (found == shelves_.end()) return false;
+  Shelf* shelf = shelves_.find(type);
+  if (shelf == nullptr) return false;
   const std::size_t count = std::erase_if(
-      found->second.blocks, [&](const CachedBlock& block) { return block.handle == handle; });
+      shelf->blocks, [&](const CachedBlock& block) { return block.handle == handle; });
   bytes_ -= count * type.bytes;
   return count != 0;
 }
@@ -84,20 +80,20 @@ bool BlockCache::remove(BlockClass type, std::uint64_t handle) {
 std::vector<CachedBlock> BlockCache::remove_cached_before(std::uint64_t time_ns) {
   std::vector<CachedBlock> removed;
   if (empty()) return removed;
-  for (auto& [type, shelf] : shelves_) {
+  shelves_.for_each([&](Shelf& shelf) {
     const auto kept = std::ranges::find_if(
         shelf.blocks, [&](const CachedBlock& block) { return block.cached_ns >= time_ns; });
     if (kept != shelf.blocks.begin()) shelf.backoff.lost();
     removed.insert(removed.end(), shelf.blocks.begin(), kept);
-    bytes_ -= static_cast<std::uint64_t>(kept - shelf.blocks.begin()) * type.bytes;
     shelf.blocks.erase(shelf.blocks.begin(), kept);
-  }
+  });
+  for (const CachedBlock& block : removed) bytes_ -= block.type.bytes;
   return removed;
 }
 
 bool BlockCache::holds_any_cached_before(std::uint64_t time_ns) const {
-  return std::ranges::any_of(shelves_, [&](const auto& entry) {
-    return !entry.second.blocks.empty() && entry.second.blocks.front().cached_ns < time_ns;
+  return shelves_.any_of([&](const Shelf& shelf) {
+    return !shelf.blocks.empty() && shelf.blocks.front().cached_ns < time_ns;
   });
 }
 

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "interpose/optimize/backoff.hpp"
+#include "interpose/record/flat_map.hpp"
 
 namespace gpuopt::optimize {
 
@@ -35,12 +35,12 @@ class BlockCache {
 
   // Removes idle blocks, oldest first, until bytes more fit under limit. If that cannot be done,
   // removes nothing: a loop that is larger than the cache would otherwise never hit.
-  bool make_room(std::uint64_t bytes, std::uint64_t limit, std::uint64_t now_ns,
-                 std::vector<CachedBlock>& removed);
+  [[gnu::noinline]] bool make_room(std::uint64_t bytes, std::uint64_t limit, std::uint64_t now_ns,
+                                   std::vector<CachedBlock>& removed);
 
   void put(const CachedBlock& block);
-  bool remove(BlockClass type, std::uint64_t handle);
-  std::vector<CachedBlock> remove_cached_before(std::uint64_t time_ns);
+  [[gnu::noinline]] bool remove(BlockClass type, std::uint64_t handle);
+  [[gnu::noinline]] std::vector<CachedBlock> remove_cached_before(std::uint64_t time_ns);
   std::vector<CachedBlock> remove_all() { return remove_cached_before(UINT64_MAX); }
 
   bool holds_any_cached_before(std::uint64_t time_ns) const;
@@ -57,9 +57,9 @@ class BlockCache {
     std::size_t operator()(BlockClass type) const { return type.bytes * 31 + type.flags; }
   };
 
-  void forget_empty_shelves();
+  [[gnu::noinline]] void forget_empty_shelves();
 
-  std::unordered_map<BlockClass, Shelf, Hash> shelves_;
+  record::FlatMap<BlockClass, Shelf, Hash> shelves_;
   std::uint64_t bytes_ = 0;
 };
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "interpose/optimize/block_cache.hpp"
 #include "interpose/optimize/device.hpp"
 #include "interpose/record/call.hpp"
+#include "interpose/record/flat_map.hpp"
 
 namespace gpuopt::optimize {
 
@@ -26,38 +28,67 @@ struct Block {
   }
 };
 
-// Every block that has an address, live or cached.
+// Every block that has an address, live or cached. A pool hit touches only the hash table: the
+// block that was removed last keeps its place in the tree, in case it is added again.
 class BlockTable {
  public:
   Block* containing(Address address) {
-    auto after = blocks_.upper_bound(address);
-    if (after == blocks_.begin()) return nullptr;
-    Block& block = std::prev(after)->second;
-    return block.holds(address, 1) ? &block : nullptr;
+    Block* const* starting = by_start_.find(address);
+    Block* block = starting != nullptr ? *starting : last_before(address);
+    return block != nullptr && block != removed_ && block->holds(address, 1) ? block : nullptr;
   }
 
   // A block that overlaps the new one was freed by a route that we do not see; on_stale is told.
   template <typename OnStale>
   void add(const Block& block, OnStale on_stale) {
     const Address begin = block.allocation.address;
+    if (removed_ != nullptr && removed_->allocation.address == begin &&
+        removed_->allocation.bytes == block.allocation.bytes) {
+      *std::exchange(removed_, nullptr) = block;
+      return;
+    }
+    erase_removed();
     const Block* first = containing(begin);
     auto entry = blocks_.lower_bound(first != nullptr ? first->allocation.address : begin);
     while (entry != blocks_.end() && entry->first < begin + block.allocation.bytes) {
       on_stale(entry->second);
+      by_start_.erase(entry->first);
       entry = blocks_.erase(entry);
     }
-    blocks_.emplace_hint(entry, begin, block);
+    by_start_[begin] = &blocks_.emplace_hint(entry, begin, block)->second;
   }
 
-  void remove(Address address) { blocks_.erase(address); }
+  void remove(Address address) {
+    erase_removed();
+    if (Block* const* starting = by_start_.find(address)) removed_ = *starting;
+  }
 
   template <typename Predicate>
   void remove_if(Predicate predicate) {
-    std::erase_if(blocks_, [&](const auto& entry) { return predicate(entry.second); });
+    erase_removed();
+    std::erase_if(blocks_, [&](const auto& entry) {
+      if (!predicate(entry.second)) return false;
+      by_start_.erase(entry.first);
+      return true;
+    });
   }
 
  private:
+  Block* last_before(Address address) {
+    const auto after = blocks_.upper_bound(address);
+    return after != blocks_.begin() ? &std::prev(after)->second : nullptr;
+  }
+
+  void erase_removed() {
+    if (removed_ == nullptr) return;
+    const Address address = std::exchange(removed_, nullptr)->allocation.address;
+    by_start_.erase(address);
+    blocks_.erase(address);
+  }
+
   std::map<Address, Block> blocks_;
+  record::FlatMap<Address, Block*> by_start_;
+  Block* removed_ = nullptr;
 };
 
 }  // namespace gpuopt::optimize

@@ -51,7 +51,7 @@ class Context {
   LazyHandle free_event;
 
  private:
-  bool wait_without_flushing_output();
+  [[gnu::noinline]] bool wait_without_flushing_output();
 
   enum class State { kUsable, kFailed, kEnded };
 

@@ -24,11 +24,6 @@ thread_local const Debt* was_first_to = nullptr;
 
 }  // namespace
 
-bool is_fast_mode() {
-  const protocol::Options& options = loader::settings();
-  return options.mode == protocol::Mode::kFast && options.overlap == protocol::OverlapMode::kOn;
-}
-
 // With two threads we could not tell which calls come after a skipped wait, and making the wrong
 // one wait could deadlock.
 bool Debt::is_only_submitter() {

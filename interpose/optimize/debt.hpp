@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "interpose/loader/settings.hpp"
 #include "interpose/optimize/backoff.hpp"
 #include "interpose/optimize/work_tracker.hpp"
 #include "interpose/record/call.hpp"
@@ -16,7 +17,10 @@ namespace gpuopt::optimize {
 
 class Context;
 
-bool is_fast_mode();
+inline bool is_fast_mode() {
+  const protocol::Options& options = loader::settings();
+  return options.mode == protocol::Mode::kFast && options.overlap == protocol::OverlapMode::kOn;
+}
 
 class Debt {
  public:
@@ -24,13 +28,13 @@ class Debt {
   static Debt* get() { return is_fast_mode() ? &loader::per_process<Debt>() : nullptr; }
 
   // True when there was a debt.
-  bool pay();
+  [[gnu::noinline]] bool pay();
   bool is_owed_in(const Context& context) const {
     return owed_.load() != 0 && context_.load() == &context;
   }
 
   // Before the calling thread queues work in stream. Pays if the device cannot do the waiting.
-  void order(Context* context, const StreamId& stream);
+  [[gnu::noinline]] void order(Context* context, const StreamId& stream);
 
   // No wait is skipped from now on.
   void forbid(protocol::Counter reason);

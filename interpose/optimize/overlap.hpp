@@ -12,6 +12,7 @@
 #include "interpose/optimize/gate.hpp"
 #include "interpose/optimize/pinned_uploads.hpp"
 #include "interpose/optimize/staging_buffers.hpp"
+#include "interpose/optimize/staging_copy.hpp"
 #include "interpose/optimize/upkeep.hpp"
 #include "interpose/optimize/work_tracker.hpp"
 #include "interpose/record/call.hpp"
@@ -90,6 +91,8 @@ class Overlap {
   std::atomic<bool> in_use_ = false;                // guards all below; nobody waits for it
   std::atomic<std::uint64_t> buffers_used_ns_ = 0;  // 0 while there are none
   PinnedRing ring_;
+  StoreChoice shadow_stores_;
+  StoreChoice pipeline_stores_;
   ShadowBuffer shadow_;
   LazyHandle side_stream_;
   LazyHandle turn_event_;

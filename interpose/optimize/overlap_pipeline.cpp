@@ -50,7 +50,8 @@ bool Overlap::pipeline_upload(const HostCopy& copy) {
   for (std::size_t chunk = 0; chunk < chunks.count(); ++chunk) {
     const PinnedRing::Slot& slot = ring_[chunk % kSlots];
     if (chunk >= kSlots && !device.wait_for_event(slot.transferred)) return false;
-    parallel_copy(slot.data(), host_chunk(copy, chunks, chunk), chunks.bytes(chunk));
+    pipeline_stores_.stage(parallel_copy, slot.data(), host_chunk(copy, chunks, chunk),
+                           chunks.bytes(chunk));
     if (!device.upload(copy.device + chunks.offset(chunk), slot.address, chunks.bytes(chunk),
                        stream) ||
         !device.record(slot.transferred, stream)) {
@@ -76,7 +77,8 @@ bool Overlap::pipeline_download(const HostCopy& copy) {
     }
     const PinnedRing::Slot& slot = ring_[chunk % kSlots];
     if (!device.wait_for_event(slot.transferred)) return false;
-    parallel_copy(host_chunk(copy, chunks, chunk), slot.data(), chunks.bytes(chunk));
+    parallel_copy(Stores::kCached, host_chunk(copy, chunks, chunk), slot.data(),
+                  chunks.bytes(chunk));
   }
   return true;
 }

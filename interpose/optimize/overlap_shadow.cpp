@@ -83,8 +83,9 @@ bool Overlap::send_to_shadow(const HostCopy& copy, Address shadow, std::size_t s
   for (std::size_t chunk = 0; chunk < chunks.count(); ++chunk) {
     const PinnedRing::Slot& slot = ring_[chunk % slots];
     if (chunk >= slots && !device.wait_for_event(slot.transferred)) return false;
-    std::memcpy(slot.data(), reinterpret_cast<const void*>(copy.host + chunks.offset(chunk)),
-                chunks.bytes(chunk));
+    shadow_stores_.stage(copy_with, slot.data(),
+                         reinterpret_cast<const void*>(copy.host + chunks.offset(chunk)),
+                         chunks.bytes(chunk));
     if (!device.upload(shadow + chunks.offset(chunk), slot.address, chunks.bytes(chunk), side) ||
         !device.record(slot.transferred, side)) {
       return false;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <cstring>
 #include <mutex>
 #include <utility>
 
@@ -44,14 +43,15 @@ void take_page_faults(std::byte* target, const std::byte* source, std::size_t by
 
 class Crew {
  public:
-  void copy(std::byte* target, const std::byte* source, std::size_t bytes) {
+  void copy(Stores stores, std::byte* target, const std::byte* source, std::size_t bytes) {
     std::unique_lock lock(mutex_);
     if (in_use_) {
       lock.unlock();
-      std::memcpy(target, source, bytes);
+      copy_with(stores, target, source, bytes);
       return;
     }
     in_use_ = true;
+    stores_ = stores;
     target_ = target;
     source_ = source;
     unclaimed_ = unfinished_ = bytes;
@@ -86,8 +86,9 @@ class Crew {
       std::byte* target = std::exchange(target_, target_ + bytes);
       const std::byte* source = std::exchange(source_, source_ + bytes);
       unclaimed_ -= bytes;
+      const Stores stores = stores_;
       lock.unlock();
-      std::memcpy(target, source, bytes);
+      copy_with(stores, target, source, bytes);
       lock.lock();
       unfinished_ -= bytes;
     }
@@ -97,6 +98,7 @@ class Crew {
   std::condition_variable has_work_;
   int helpers_ = 0;
   bool in_use_ = false;
+  Stores stores_ = Stores::kCached;
   std::byte* target_ = nullptr;
   const std::byte* source_ = nullptr;
   std::size_t unclaimed_ = 0;
@@ -109,11 +111,11 @@ bool has_cores_for_parallel_copy() {
   return helpers_allowed() > 0;
 }
 
-void parallel_copy(void* target, const void* source, std::size_t bytes) {
+void parallel_copy(Stores stores, void* target, const void* source, std::size_t bytes) {
   auto* to = static_cast<std::byte*>(target);
   const auto* from = static_cast<const std::byte*>(source);
   take_page_faults(to, from, bytes);
-  loader::per_process<Crew>().copy(to, from, bytes);
+  loader::per_process<Crew>().copy(stores, to, from, bytes);
 }
 
 }  // namespace gpuopt::optimize

@@ -11,6 +11,7 @@
 #include "interpose/optimize/block_table.hpp"
 #include "interpose/optimize/context.hpp"
 #include "interpose/optimize/gate.hpp"
+#include "interpose/optimize/short_lock.hpp"
 #include "interpose/optimize/upkeep.hpp"
 
 namespace gpuopt::optimize {
@@ -45,7 +46,7 @@ class Pool final : public MemoryHolder {
   bool keep(record::Call& call, const Block& block);
 
   // After the driver ran out of memory. May wait for the device, and for other threads' releases.
-  void release_everything(record::Call& call);
+  [[gnu::noinline]] void release_everything(record::Call& call);
   // Changes whenever memory has gone back to the driver.
   std::uint64_t releases() const { return releases_.load(); }
   // Gives back the device memory that the context holds, if that takes no wait.
@@ -54,24 +55,31 @@ class Pool final : public MemoryHolder {
 
  private:
   using Counter = protocol::Counter;
+  using Lock = std::unique_lock<ShortLock>;
 
+  // May let go of the lock, and then gives null.
+  Block* find_live(record::Call& call, Address address, Lock& lock);
   std::optional<Counter> reason_not_to_keep(const Block& block, std::uint64_t now_ns,
                                             std::vector<Block>& evicted);
-  bool other_contexts_are_idle(const Context& context, protocol::MemoryKind kind);
+  bool others_may_touch(protocol::MemoryKind kind) const {
+    return kind != protocol::MemoryKind::kDevice || peers_in_use_.load();
+  }
+  [[gnu::noinline]] bool other_contexts_are_idle(const Context& context, protocol::MemoryKind kind);
   void release_overlap_buffers(Context& context);
-  bool is_short_of_memory(Context& context, std::uint64_t now_ns);
+  static bool is_short_of_memory(Context& context, std::uint64_t now_ns, Lock& lock);
   void release_if_idle(record::Thread& thread, Context& context, std::uint64_t idle_before_ns);
   static bool start_fill(record::Call& call, const Block& block);
-  static bool skip_wait(record::Call& call, const Block& block);
+  [[gnu::noinline]] static bool skip_wait(record::Call& call, const Block& block);
   bool finish_fill(record::Call& call, const Block& block);
 
   // The first two need the lock. The last frees what take_out gave, and must be called without it.
   std::uint64_t limit_for(const Block& block) const;
-  void take_out(const std::vector<CachedBlock>& cached, std::vector<Block>& blocks);
-  void really_free(record::Thread& thread, const std::vector<Block>& blocks);
+  [[gnu::noinline]] void take_out(const std::vector<CachedBlock>& cached,
+                                  std::vector<Block>& blocks);
+  [[gnu::noinline]] void really_free(record::Thread& thread, const std::vector<Block>& blocks);
 
   Gate& gate_;
-  std::mutex mutex_;
+  ShortLock mutex_;
   BlockTable blocks_;
   std::atomic<Context*> contexts_ = nullptr;
   std::atomic<bool> peers_in_use_ = false;

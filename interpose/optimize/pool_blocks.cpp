@@ -60,7 +60,7 @@ void Pool::end_context(record::Call& call, Context& context) {
   context.pinned_cache = {};
 }
 
-void Pool::add(record::Call& call, const Block& block) {
+[[gnu::flatten]] void Pool::add(record::Call& call, const Block& block) {
   const std::lock_guard lock(mutex_);
   Block* same = blocks_.containing(block.allocation.address);
   if (call.has_flags(protocol::call_flags::kPooled) && same != nullptr) {
@@ -76,22 +76,25 @@ void Pool::add(record::Call& call, const Block& block) {
 
 std::optional<Block> Pool::find(record::Call& call, Address address) {
   std::unique_lock lock(mutex_);
-  const Block* block = blocks_.containing(address);
-  if (block == nullptr) return std::nullopt;
-  if (!block->is_cached) return *block;
-  if (is_exiting()) return std::nullopt;
+  const Block* block = find_live(call, address, lock);
+  return block != nullptr ? std::optional(*block) : std::nullopt;
+}
+
+Block* Pool::find_live(record::Call& call, Address address, Lock& lock) {
+  Block* block = blocks_.containing(address);
+  if (block == nullptr || !block->is_cached) return block;
+  if (is_exiting()) return nullptr;
   std::vector<Block> freed;
   cache_of(*block).remove(block->type(), block->allocation.address);
   take_out({{block->type(), block->allocation.address}}, freed);
   lock.unlock();
   really_free(call.thread(), freed);
-  return std::nullopt;
+  return nullptr;
 }
 
 void Pool::mark_escaped(record::Call& call, Address address) {
-  if (!find(call, address)) return;
-  const std::lock_guard lock(mutex_);
-  if (Block* block = blocks_.containing(address)) block->has_escaped = true;
+  std::unique_lock lock(mutex_);
+  if (Block* block = find_live(call, address, lock)) block->has_escaped = true;
 }
 
 std::optional<MemoryKind> Pool::kind_at(Address address) {
@@ -100,12 +103,13 @@ std::optional<MemoryKind> Pool::kind_at(Address address) {
   return block != nullptr ? std::optional(block->allocation.kind) : std::nullopt;
 }
 
-std::optional<Block> Pool::remove(record::Call& call, Address address) {
-  const std::optional<Block> block = find(call, address);
-  if (!block || block->allocation.address != address) return std::nullopt;
-  const std::lock_guard lock(mutex_);
+[[gnu::flatten]] std::optional<Block> Pool::remove(record::Call& call, Address address) {
+  std::unique_lock lock(mutex_);
+  const Block* block = find_live(call, address, lock);
+  if (block == nullptr || block->allocation.address != address) return std::nullopt;
+  std::optional<Block> removed = *block;
   blocks_.remove(address);
-  return block;
+  return removed;
 }
 
 }  // namespace gpuopt::optimize

@@ -36,8 +36,8 @@ std::optional<std::uint8_t> fill_value() {
 
 }  // namespace
 
-std::optional<Address> Pool::take(record::Call& call, Context& context, MemoryKind kind,
-                                  BlockClass type) {
+[[gnu::flatten]] std::optional<Address> Pool::take(record::Call& call, Context& context,
+                                                   MemoryKind kind, BlockClass type) {
   if (!is_enabled(call)) return std::nullopt;
   // A capture may prohibit allocation, and then the program must get that error.
   const Gate::Addition addition(gate_, call.thread());
@@ -134,7 +134,7 @@ bool Pool::skip_wait(record::Call& call, const Block& block) {
   return true;
 }
 
-bool Pool::keep(record::Call& call, const Block& block) {
+[[gnu::flatten]] bool Pool::keep(record::Call& call, const Block& block) {
   if (!is_enabled(call)) return false;
   const auto stand_aside = [&](Counter reason) {
     call.count(reason);
@@ -148,24 +148,23 @@ bool Pool::keep(record::Call& call, const Block& block) {
 
   std::vector<Block> evicted;
   std::optional<Counter> reason = reason_not_to_keep(block, call.start_ns(), evicted);
-  if (reason || !evicted.empty() || !skip_wait(call, block)) {
+  if (reason || !evicted.empty() || !is_fast_mode() || !skip_wait(call, block)) {
     // Programs lean on the wait that a free makes. After it, really freeing cannot add one.
     if ((!reason || !evicted.empty()) && !context.wait_until_idle()) reason = Counter::kPoolStopped;
-    really_free(call.thread(), evicted);
+    if (!evicted.empty()) really_free(call.thread(), evicted);
     if (!reason && !start_fill(call, block)) reason = Counter::kPoolStopped;
   }
   if (reason) return stand_aside(*reason);
 
   Block cached = block;
   cached.is_cached = true;
-  const std::uint64_t now_ns = record::now_ns();
   {
     const std::lock_guard lock(mutex_);
     // Other threads may have filled the cache, or ended the context, during the wait.
     if (!context.is_alive()) return stand_aside(Counter::kPoolStopped);
     if (cache_of(block).bytes() + block.allocation.bytes <= limit_for(block)) {
       blocks_.add(cached, [](const Block&) {});
-      cache_of(block).put({block.type(), block.allocation.address, now_ns});
+      cache_of(block).put({block.type(), block.allocation.address, call.stop_clock()});
       count_as_cached(block);
       call.add_flags(protocol::call_flags::kPooled);
     }
@@ -181,29 +180,29 @@ bool Pool::keep(record::Call& call, const Block& block) {
 std::optional<protocol::Counter> Pool::reason_not_to_keep(const Block& block, std::uint64_t now_ns,
                                                           std::vector<Block>& evicted) {
   Context& context = *block.context;
-  {
-    const std::lock_guard lock(mutex_);
-    const std::uint64_t decay_ns = loader::settings().pool_decay_ns;
-    // Only blocks of this kind: freeing another could wait for more than this free does.
-    std::uint64_t& next_decay_ns = context.next_decay_ns[block.is(MemoryKind::kPinned) ? 1 : 0];
-    if (now_ns >= next_decay_ns) {
-      next_decay_ns = now_ns + decay_ns / 4;
-      take_out(cache_of(block).remove_cached_before(now_ns - std::min(now_ns, decay_ns)), evicted);
-    }
-    if (block.has_escaped) return Counter::kPoolEscaped;
-    if (!cache_of(block).note_free(block.type())) return Counter::kPoolNewSize;
+  Lock lock(mutex_);
+  const std::uint64_t decay_ns = loader::settings().pool_decay_ns;
+  // Only blocks of this kind: freeing another could wait for more than this free does.
+  std::uint64_t& next_decay_ns = context.next_decay_ns[block.is(MemoryKind::kPinned) ? 1 : 0];
+  if (now_ns >= next_decay_ns) {
+    next_decay_ns = now_ns + decay_ns / 4;
+    take_out(cache_of(block).remove_cached_before(now_ns - std::min(now_ns, decay_ns)), evicted);
   }
-  if (!other_contexts_are_idle(context, block.allocation.kind)) return Counter::kPoolOtherContext;
-  const bool is_short = block.is(MemoryKind::kDevice) && is_short_of_memory(context, now_ns);
-
-  const std::lock_guard lock(mutex_);
-  if (is_short) {
+  if (block.has_escaped) return Counter::kPoolEscaped;
+  if (!cache_of(block).note_free(block.type())) return Counter::kPoolNewSize;
+  if (others_may_touch(block.allocation.kind)) {
+    lock.unlock();
+    if (!other_contexts_are_idle(context, block.allocation.kind)) return Counter::kPoolOtherContext;
+    lock.lock();
+  }
+  if (block.is(MemoryKind::kDevice) && is_short_of_memory(context, now_ns, lock)) {
     take_out(context.device_cache.remove_all(), evicted);
     return Counter::kPoolLowMemory;
   }
+  const std::uint64_t limit = limit_for(block);
+  if (cache_of(block).bytes() + block.allocation.bytes <= limit) return std::nullopt;
   std::vector<CachedBlock> removed;
-  const bool fits =
-      cache_of(block).make_room(block.allocation.bytes, limit_for(block), now_ns, removed);
+  const bool fits = cache_of(block).make_room(block.allocation.bytes, limit, now_ns, removed);
   take_out(removed, evicted);
   return fits ? std::nullopt : std::optional(Counter::kPoolOverLimit);
 }
@@ -211,7 +210,7 @@ std::optional<protocol::Counter> Pool::reason_not_to_keep(const Block& block, st
 // How long the real free waits for other contexts is not documented. Waiting for them could hang,
 // and not waiting could corrupt, so unless they are idle the driver decides.
 bool Pool::other_contexts_are_idle(const Context& context, MemoryKind kind) {
-  if (kind == MemoryKind::kDevice && !peers_in_use_.load()) return true;
+  if (!others_may_touch(kind)) return true;
   for (Context* other = first_context(); other != nullptr; other = other->next) {
     if (other != &context && other->is_alive() && !other->is_idle()) return false;
   }
@@ -219,9 +218,8 @@ bool Pool::other_contexts_are_idle(const Context& context, MemoryKind kind) {
 }
 
 // Asking the driver is slow, so its answer is carried forward by our own allocations.
-bool Pool::is_short_of_memory(Context& context, std::uint64_t now_ns) {
+bool Pool::is_short_of_memory(Context& context, std::uint64_t now_ns, Lock& lock) {
   const std::uint64_t watermark = context.slot().info.total_bytes / kWatermarkDivisor;
-  std::unique_lock lock(mutex_);
   const bool looks_short = context.free_bytes_estimate < watermark;
   const std::uint64_t trusted_ns = (looks_short ? 10 : 1000) * kMillisecond;
   if (now_ns < context.free_bytes_asked_ns + trusted_ns) return looks_short;

@@ -113,7 +113,7 @@ void stop_optimising(std::string_view reason) {
 bool is_optimising() {
   if (loader::heap_is_exhausted()) [[unlikely]]
     stop_optimising("the host is out of memory");
-  if (loader::has_run_out_of_wrappers()) [[unlikely]]
+  if (loader::ran_out_of_wrappers.load(std::memory_order_relaxed)) [[unlikely]]
     stop_optimising("the program uses more copies of a GPU library than gpuopt can follow");
   const auto& upkeep = loader::per_process<Upkeep>();
   return !upkeep.stopped.load(std::memory_order_relaxed) &&

@@ -31,7 +31,7 @@ void release_memory_before_spawn();
 void stop_at_exit();
 
 // From now on, every call is forwarded. Cached blocks can still be given back.
-void stop_optimising(std::string_view reason);
+[[gnu::noinline]] void stop_optimising(std::string_view reason);
 
 bool is_optimising();
 

@@ -48,7 +48,7 @@ class WorkTracker {
   bool is_watching() const { return watching_.load(std::memory_order_relaxed); }
 
   // Call after the driver has taken the work.
-  void submitted(const StreamId& stream, Work work);
+  [[gnu::noinline]] void submitted(const StreamId& stream, Work work);
   // Its work goes on, but can no longer be asked about.
   void stream_destroyed(Stream handle);
 

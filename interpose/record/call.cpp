@@ -34,7 +34,7 @@ std::uint32_t between(std::uint64_t from_ns, std::uint64_t to_ns) {
 
 }  // namespace
 
-Call::Call(Thread& thread, std::uint16_t id, Layer layer, const void* target)
+[[gnu::flatten]] Call::Call(Thread& thread, std::uint16_t id, Layer layer, const void* target)
     : thread_(thread),
       outer_(thread.call),
       target_(target),
@@ -48,20 +48,24 @@ Call::Call(Thread& thread, std::uint16_t id, Layer layer, const void* target)
   record_.start_ns = start_ns_;
 }
 
-Call::~Call() {
+[[gnu::flatten]] Call::~Call() {
   if (!named_by_outer_ && is_in_this_process()) {
     if (record_.end_ns == 0) record_.end_ns = now_ns();
     const bool has_failed = (record_.flags & protocol::call_flags::kFailed) != 0;
     thread_.lane.count_call(id_, has_failed, record_.end_ns - start_ns_);
     if (has_failed) {
-      capture_site(false);
-      emit();
+      emit_failure();
     }
   }
   if (is_metered_) [[unlikely]]
     emit_hook_time();
   thread_.call = outer_;
-  errno = errno_;
+  *thread_.errno_place = errno_;
+}
+
+void Call::emit_failure() {
+  capture_site(false);
+  emit();
 }
 
 // After a retry, the time before the last attempt is not all ours.
@@ -185,10 +189,13 @@ void Call::filled(std::uint64_t address, std::uint64_t bytes, std::uint8_t devic
 }
 
 void Call::launched(const KernelName* kernel, const LaunchShape& shape, std::uint8_t device,
-                    std::uint64_t stream) {
+                    std::uint64_t stream, bool* is_defined) {
   begin_effect(Effect::kLaunch, device, stream);
   const std::uint64_t key = kernel != nullptr ? kernel->key : 0;
-  if (kernel != nullptr) thread_.sites.define_kernel(thread_.lane, key, kernel->text.c_str());
+  if (kernel != nullptr && (is_defined == nullptr || !*is_defined)) {
+    const bool fits = thread_.sites.define_kernel(thread_.lane, key, kernel->text.c_str());
+    if (is_defined != nullptr) *is_defined = fits;
+  }
   capture_site(false, key);
   count(Counter::kLaunches);
   if ((record_.flags & protocol::call_flags::kGraph) != 0) count(Counter::kGraphLaunches);

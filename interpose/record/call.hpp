@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cerrno>
 #include <cstdint>
 
 #include "interpose/protocol/records.hpp"
@@ -58,7 +57,7 @@ class Call {
   auto forward(Function real, Arguments... arguments) {
     if (is_metered_) [[unlikely]]
       forwarded_ns_ = now_ns();
-    errno = errno_;
+    *thread_.errno_place = errno_;
     const OnReturn on_return{*this};
     return real(arguments...);
   }
@@ -83,8 +82,9 @@ class Call {
   void filled(std::uint64_t address, std::uint64_t bytes, std::uint8_t device,
               std::uint64_t stream);
   // kernel is null for a graph, or when the name is unknown.
+  // A caller that keeps is_defined for each kernel and thread saves a look-up.
   void launched(const KernelName* kernel, const LaunchShape& shape, std::uint8_t device,
-                std::uint64_t stream);
+                std::uint64_t stream, bool* is_defined = nullptr);
   void waited(std::uint8_t device, std::uint64_t stream);
 
   // The block is gone, though the program did not free it: its context was destroyed, for example.
@@ -103,15 +103,16 @@ class Call {
   struct OnReturn {
     Call& call;
     ~OnReturn() {
-      call.errno_ = errno;
+      call.errno_ = *call.thread_.errno_place;
       if (call.is_metered_) [[unlikely]]
         call.note_return();
     }
   };
 
-  static void forget_abandoned(Thread& thread);
-  void note_return();
-  void emit_hook_time();
+  [[gnu::noinline]] static void forget_abandoned(Thread& thread);
+  [[gnu::noinline]] void note_return();
+  [[gnu::noinline]] void emit_hook_time();
+  [[gnu::noinline]] void emit_failure();
   void begin_effect(protocol::Effect effect, std::uint8_t device, std::uint64_t stream);
   void capture_site(bool always, std::uint64_t kind = 0);
   void emit() { thread_.lane.append(protocol::RecordType::kCall, record_); }
@@ -119,7 +120,7 @@ class Call {
   Thread& thread_;
   Call* outer_;
   const void* target_;
-  int errno_ = errno;
+  int errno_ = *thread_.errno_place;
   std::uint64_t start_ns_ = now_ns();
   std::uint64_t forwarded_ns_ = 0;
   std::uint64_t returned_ns_ = 0;

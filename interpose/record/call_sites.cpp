@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "interpose/loader/fork_barrier.hpp"
 #include "interpose/loader/per_process.hpp"
 #include "interpose/record/unwinder.hpp"
 
@@ -49,6 +50,20 @@ bool append_module(Lane& lane, const loader::Module& module) {
 }  // namespace
 
 std::uint64_t SiteCache::capture(Lane& lane) {
+  if (const std::uint64_t epoch = module_epoch.load(std::memory_order_relaxed); epoch != epoch_) {
+    epoch_ = epoch;
+    modules_defined_ = 0;
+    known_ = {};
+  }
+  std::uint64_t key = known_.find(__builtin_frame_address(0));
+  if (key == 0) key = unwind_and_define(lane, __builtin_frame_address(0));
+  asm volatile("");  // keeps that call from taking over this frame
+  return key;
+}
+
+std::uint64_t SiteCache::unwind_and_define(Lane& lane, const void* own_frame) {
+  // So many that learning adds little to a stack that is never recognised.
+  constexpr int kUnwindsBeforeLearning = 64;
   constexpr std::size_t kRoomForOwnFrames = 12;
   void* frames[protocol::kMaxFrames + kRoomForOwnFrames];
   void** end = frames + unwind(frames);
@@ -56,15 +71,16 @@ std::uint64_t SiteCache::capture(Lane& lane) {
   end = std::remove_if(frames, end, [&](const void* frame) { return own.contains(frame); });
   const std::span stack(frames, std::min<std::size_t>(end - frames, protocol::kMaxFrames));
 
-  const std::uint64_t epoch = module_epoch.load(std::memory_order_relaxed);
-  if (epoch != epoch_) {
-    epoch_ = epoch;
-    modules_defined_ = 0;
-  }
-  const std::uint64_t hash = XXH3_64bits_withSeed(stack.data(), stack.size_bytes(), epoch);
+  const std::uint64_t hash = XXH3_64bits_withSeed(stack.data(), stack.size_bytes(), epoch_);
   const std::uint64_t key = std::max<std::uint64_t>(hash, 1);
   std::uint64_t& defined = defined_[key % kKeys];
-  if (defined == key) return key;
+  if (defined == key) {
+    if (++unwinds_[key % kKeys] % kUnwindsBeforeLearning == 0) {
+      const loader::ForkBarrier fork_barrier;
+      known_.learn(own_frame, key, stack, own);
+    }
+    return key;
+  }
 
   for (const void* frame : stack) {
     if (!define_module_of(lane, frame)) return 0;
@@ -88,23 +104,16 @@ bool SiteCache::define_module_of(Lane& lane, const void* address) {
   return true;
 }
 
-bool SiteCache::is_sampled(std::uint64_t kind) {
-  constexpr std::uint8_t kAlwaysSampled = 32;
-  std::uint8_t& seen = calls_seen_[kind % kKeys];
-  if (seen < kAlwaysSampled) {
-    ++seen;
-    return true;
-  }
-  return later_calls_.picks();
-}
-
-void SiteCache::define_kernel(Lane& lane, std::uint64_t key, const char* name) {
-  std::uint64_t& defined = defined_[key % kKeys];
-  if (defined == key) return;
+bool SiteCache::define_kernel(Lane& lane, std::uint64_t key, const char* name) {
+  constexpr std::size_t kMostKernels = 1 << 16;
+  if (kernels_.find(key) != nullptr) return true;
+  if (kernels_.size() == kMostKernels) kernels_ = {};
   constexpr std::size_t kLongestName = protocol::kMaxRecordBytes / 2;
   const protocol::KernelRecord record{{}, 0, key};
   const std::string_view text(name, strnlen(name, kLongestName));
-  if (lane.append(RecordType::kKernel, record, {text, with_nul("")})) defined = key;
+  if (!lane.append(RecordType::kKernel, record, {text, with_nul("")})) return false;
+  kernels_[key] = true;
+  return true;
 }
 
 void forget_unloaded_modules() {

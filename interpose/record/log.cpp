@@ -44,7 +44,7 @@ void log(protocol::LogLevel level, std::initializer_list<std::string_view> parts
   if (thread == nullptr) return;
   Message message;
   message.append(parts);
-  const protocol::LogRecord record{.header = {}, .level = level, .time_ns = now_ns()};
+  const protocol::LogRecord record{.header = {}, .level = level, .time_ns = system_ns()};
   thread->lane.append(protocol::RecordType::kLog, record, {message.ended_with('\0')});
 }
 

@@ -10,7 +10,7 @@
 namespace gpuopt::record {
 
 // Sends the joined parts to the watcher, which writes the job's log and shows warnings.
-void log(protocol::LogLevel level, std::initializer_list<std::string_view> parts);
+[[gnu::noinline]] void log(protocol::LogLevel level, std::initializer_list<std::string_view> parts);
 
 // For when there is no watcher to tell: one line on stderr.
 void warn_directly(std::initializer_list<std::string_view> parts);

@@ -154,7 +154,7 @@ void Session::describe_process() {
   header.pool_enabled = optimises && options.pool;
   header.overlap_enabled = optimises && options.overlap != protocol::OverlapMode::kOff;
   header.injected = loader::is_injected();
-  header.start_ns = now_ns();
+  header.start_ns = system_ns();
   header.command_bytes = read_command(header.command);
   for (const loader::EntryPoint& entry : loader::entry_points()) {
     auto& text = header.call_names[header.call_count++].text;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <cerrno>
 #include <new>
 
 #include "interpose/loader/errno_guard.hpp"
@@ -60,7 +61,10 @@ Thread* Thread::adopt() {
   // Starting may have logged, and so adopted one already.
   if (this_thread != nullptr && &this_thread->session == session) return this_thread;
   Thread* thread = reuse_ended_thread();
-  this_thread = thread != nullptr ? thread : create_thread(*session);
+  if (thread == nullptr) thread = create_thread(*session);
+  if (thread != nullptr) thread->errno_place = &errno;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  this_thread = thread;
   if (has_exit_key) pthread_setspecific(exit_key, this_thread);
   return this_thread;
 }

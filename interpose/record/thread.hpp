@@ -12,7 +12,7 @@ namespace gpuopt::record {
 
 class Call;
 
-enum class Local { kContext, kKernels, kDeviceWords, kMarks, kKinds, kCount };
+enum class Local { kContext, kStreams, kKernels, kDeviceWords, kMarks, kKinds, kCount };
 
 // What gpuopt keeps for one thread of the program. When the thread ends, the next one takes it
 // over.
@@ -30,6 +30,7 @@ struct Thread {
   Thread* next = nullptr;
   std::atomic<bool> taken = true;
 
+  int* errno_place = nullptr;          // saves each use of errno a call into the C library
   Call* call = nullptr;                // the innermost hook that is running
   bool in_own_call = false;            // calls that arrive now are gpuopt's, not the program's
   std::atomic<std::uint8_t> gate = 0;  // see optimize/gate.hpp

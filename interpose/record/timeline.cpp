@@ -85,8 +85,8 @@ void LaunchAddresses::scan(const void* parameter, std::size_t bytes) {
 
 void LaunchAddresses::emit(Call& call) const {
   if (count_ > protocol::kMaxLaunchAddresses) return;
-  const std::string_view words(reinterpret_cast<const char*>(words_), count_ * sizeof words_[0]);
-  call.thread().lane.append(RecordType::kAddresses, protocol::AddressesRecord{{}, count_}, {words});
+  call.thread().lane.append_words(RecordType::kAddresses, protocol::AddressesRecord{{}, count_},
+                                  {words_, count_});
 }
 
 }  // namespace gpuopt::record

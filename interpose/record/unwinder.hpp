@@ -5,9 +5,7 @@
 
 namespace gpuopt::record {
 
-// Loads libunwind, once. That waits for any constructor that another thread's dlopen is running, so
-// it is done as the program first reaches for a vendor's library, which loads others itself, and
-// not in an allocation, where the program holds its allocator's lock.
+// Loads libunwind, once.
 void prepare_to_unwind();
 
 // Fills frames with return addresses, innermost first, and says how many. Takes the loader's lock

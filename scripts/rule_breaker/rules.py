@@ -46,8 +46,8 @@ RULES = [
     Rule(
         "pool: a double free gets its error",
         "optimize/pool_blocks.cpp",
-        "if (!block->is_cached) return *block;",
-        "return *block;",
+        "if (block == nullptr || !block->is_cached) return block;",
+        "return block;",
         scenario("pool", "freed_block_looks_freed"),
     ),
     Rule(

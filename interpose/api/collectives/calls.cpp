@@ -76,7 +76,7 @@ struct Api {
 // For a call that older headers lack, and that has the type of another.
 #define CALL_LIKE(name, model, ...)  \
   using name##Handler = __VA_ARGS__; \
-  GPUOPT_HOOK(row_##name, #name, #name, 1, nullptr, nullptr, Api, name##Handler, decltype(&::model))
+  GPUOPT_HOOK(row_##name, #name, #name, 1, "", "", Api, name##Handler, decltype(&::model))
 #define CALL(name, ...) CALL_LIKE(name, name, __VA_ARGS__)
 
 CALL(ncclCommInitRank, NamesOnly);

@@ -18,9 +18,8 @@
 #include "interpose/api/gpu/streams.hpp"
 
 // name is only ever pasted or quoted: cuda.h defines most names as macros.
-#define ROW(row, symbol, name, is_per_thread, Function, ...)                                 \
-  GPUOPT_HOOK(row, symbol, name, 1, nullptr, nullptr, DriverApi<is_per_thread>, __VA_ARGS__, \
-              Function)
+#define ROW(row, symbol, name, is_per_thread, Function, ...) \
+  GPUOPT_HOOK(row, symbol, name, 1, "", "", DriverApi<is_per_thread>, __VA_ARGS__, Function)
 #define CALL(name, suffix, version, ...) \
   ROW(row_##name##suffix, #name #suffix, #name, false, PFN_##name##_v##version, __VA_ARGS__)
 #define PER_THREAD_CALL(name, suffix, version, per_thread, ...)                               \

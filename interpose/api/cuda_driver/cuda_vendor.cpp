@@ -16,14 +16,14 @@ static_assert(gpu::kStreamIsNonBlocking == CU_STREAM_NON_BLOCKING &&
               gpu::kEventIsShared == CU_EVENT_INTERPROCESS);
 
 // Handles are reused and ids are not, so the id is preferred where the driver has one.
-std::optional<std::uint64_t> CudaVendor::current_context_id() {
+std::uint64_t CudaVendor::current_context_id() {
   if (driver_.context_id != nullptr) {
     unsigned long long id = 0;
-    if (driver_.context_id(nullptr, &id) != CUDA_SUCCESS) return std::nullopt;
+    if (driver_.context_id(nullptr, &id) != CUDA_SUCCESS) return gpu::kNoContext;
     return id;
   }
   CUcontext handle = nullptr;
-  if (driver_.current_context(&handle) != CUDA_SUCCESS || handle == nullptr) return std::nullopt;
+  if (driver_.current_context(&handle) != CUDA_SUCCESS || handle == nullptr) return gpu::kNoContext;
   return gpu::Word(handle);
 }
 

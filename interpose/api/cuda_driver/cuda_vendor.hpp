@@ -9,7 +9,7 @@ namespace gpuopt::cuda {
 class CudaVendor final : public gpu::Vendor {
  public:
   const char* load(const void* sibling) override { return driver_.load(sibling); }
-  std::optional<std::uint64_t> current_context_id() override;
+  std::uint64_t current_context_id() override;
   std::optional<NewContext> open_current_context(const optimize::Gate& gate) override;
   std::optional<int> current_ordinal() override;
   protocol::DeviceInfo describe_device(int ordinal) override;

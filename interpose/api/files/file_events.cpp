@@ -32,7 +32,7 @@ std::uint64_t launches_so_far() {
 FileRecord happening_now(FileAction action) {
   FileRecord record{};
   record.action = action;
-  record.time_ns = record::now_ns();
+  record.time_ns = record::system_ns();
   record.launches = launches_so_far();
   return record;
 }
@@ -110,7 +110,7 @@ void note_opened(int descriptor, int flags, Opener opener) {
   FilePath path;
   if (!is_nameless(flags) && (!path.resolve(descriptor) || path.is_volatile())) return;
   const bool send_now = !is_nameless(flags) && !may_be_redirection(flags, opener);
-  const WrittenFile file{*state, record::now_ns(), launches_so_far(), flags, send_now};
+  const WrittenFile file{*state, record::system_ns(), launches_so_far(), flags, send_now};
   if (track(descriptor, file) && send_now) send_opening(file, path);
 }
 

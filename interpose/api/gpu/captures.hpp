@@ -36,7 +36,7 @@ class Captures {
     bool has(const StreamId& stream) const;
   };
 
-  bool is_member(const StreamId& stream);
+  [[gnu::noinline]] bool is_member(const StreamId& stream);
   template <typename Predicate>
   void end_if(Predicate predicate);
 

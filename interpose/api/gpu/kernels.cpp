@@ -6,9 +6,10 @@ namespace {
 struct RecentKernels {
   static constexpr record::Local kLocal = record::Local::kKernels;
 
-  Kernels::Cached& slot_for(Address handle) { return slots[handle * 0x9e3779b97f4a7c15 >> 54]; }
+  // Bounds a program that loads code for ever.
+  static constexpr std::size_t kMost = 1 << 14;
 
-  Kernels::Cached slots[1024];
+  record::FlatMap<Address, Kernels::Cached> by_handle;
 };
 
 }  // namespace
@@ -52,11 +53,18 @@ void Kernels::report_kernel(record::Lane& lane, Vendor& vendor, Address handle,
 }
 
 Kernels::Cached& Kernels::describe(record::Thread& thread, Address handle, Vendor* vendor) {
-  Cached& cached = thread.local<RecentKernels>().slot_for(handle);
+  Cached* cached = thread.local<RecentKernels>().by_handle.find(handle);
+  if (cached != nullptr && cached->epoch == epoch_.load(std::memory_order_acquire) &&
+      (cached->is_reported || vendor == nullptr)) [[likely]]
+    return *cached;
+  return describe_anew(thread, handle, vendor);
+}
+
+Kernels::Cached& Kernels::describe_anew(record::Thread& thread, Address handle, Vendor* vendor) {
+  auto& recent = thread.local<RecentKernels>().by_handle;
+  if (recent.size() == RecentKernels::kMost) recent = {};
+  Cached& cached = recent[handle];
   const std::uint64_t epoch = epoch_.load(std::memory_order_acquire);
-  if (cached.handle == handle && cached.epoch == epoch && (cached.is_reported || vendor == nullptr))
-      [[likely]]
-    return cached;
   std::optional<Kernel> kernel = known_.find(handle);
   if (!kernel && vendor != nullptr) {
     kernel = vendor->identify_kernel(handle);
@@ -73,8 +81,7 @@ Kernels::Cached& Kernels::describe(record::Thread& thread, Address handle, Vendo
   return cached;
 }
 
-void Kernels::find_parameters(Cached& cached, Vendor& vendor) {
-  if (cached.asked_for_parameters) return;
+void Kernels::ask_for_parameters(Cached& cached, Vendor& vendor) {
   cached.asked_for_parameters = true;
   cached.parameter_bytes = vendor.parameter_bytes(cached.handle, cached.kernel);
 }

@@ -18,6 +18,7 @@ class Kernels {
     std::uint64_t epoch = 0;
     Kernel kernel;
     bool is_reported = false;
+    bool is_defined = false;  // in this thread's lane
     bool asked_for_parameters = false;
     std::optional<std::vector<std::uint32_t>> parameter_bytes;
   };
@@ -32,9 +33,10 @@ class Kernels {
   // For a handle that the driver has just launched. vendor is null when it may not be asked.
   // The first time that it may, the watcher is told what the kernel needs.
   Cached& describe(record::Thread& thread, Address handle, Vendor* vendor);
-  static void find_parameters(Cached& cached, Vendor& vendor);
+  [[gnu::noinline]] static void ask_for_parameters(Cached& cached, Vendor& vendor);
 
  private:
+  [[gnu::noinline]] Cached& describe_anew(record::Thread& thread, Address handle, Vendor* vendor);
   void report_kernel(record::Lane& lane, Vendor& vendor, Address handle, const Kernel& kernel);
 
   HandleMap<Kernel> known_;

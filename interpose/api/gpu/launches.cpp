@@ -37,7 +37,8 @@ bool for_each_parameter(const Launch& launch, Kernels::Cached& kernel, Vendor* v
     scan(packed->data(), packed->size());
     return true;
   }
-  if (vendor != nullptr) Kernels::find_parameters(kernel, *vendor);
+  if (vendor != nullptr && !kernel.asked_for_parameters)
+    Kernels::ask_for_parameters(kernel, *vendor);
   const auto& sizes = kernel.parameter_bytes;
   if (!sizes || (launch.parameters == nullptr && !sizes->empty())) return false;
   for (std::size_t index = 0; index < sizes->size(); ++index)
@@ -45,7 +46,8 @@ bool for_each_parameter(const Launch& launch, Kernels::Cached& kernel, Vendor* v
   return true;
 }
 
-bool scan_parameters(Scope& scope, const Launch& launch, Kernels::Cached& kernel, Vendor* vendor) {
+[[gnu::noinline]] bool scan_parameters(Scope& scope, const Launch& launch, Kernels::Cached& kernel,
+                                       Vendor* vendor) {
   return loader::per_process<optimize::HostAddresses>().known_to_have_escaped() ||
          for_each_parameter(launch, kernel, vendor, [&](const void* parameter, std::size_t bytes) {
            optimize::scan_parameter(scope.state.pool, scope.call.thread(), parameter, bytes);
@@ -65,7 +67,8 @@ void record_launch_in(Scope& scope, const Launch& launch, const StreamTarget& st
       scope.state.kernels.describe(scope.call.thread(), launch.function, vendor);
   if (!is_captured && record::keeps_timeline()) record_addresses(scope, launch, kernel, vendor);
   if (!is_captured)
-    scope.call.launched(kernel.kernel.name, launch.shape, stream.device(), stream.id.handle);
+    scope.call.launched(kernel.kernel.name, launch.shape, stream.device(), stream.id.handle,
+                        &kernel.is_defined);
   // Fast mode scans from the start, since a kernel can store an address for a later one.
   if (stream.is_watched() || scope.debt != nullptr) {
     stream.submitted(scan_parameters(scope, launch, kernel, vendor) ? Work::kKernel
@@ -80,7 +83,7 @@ void record_launch(Scope& scope, const Launch& launch) {
 }
 
 // A launch can run out of memory too, loading its code or growing its stacks.
-Status forward_launch(Scope& scope, const Launch& launch) {
+[[gnu::flatten]] Status forward_launch(Scope& scope, const Launch& launch) {
   const StreamTarget stream = scope.stream(launch.stream);
   scope.queues_device_work_in(stream);
   Sample sample(scope, stream);

@@ -32,7 +32,8 @@ void add_unpooled(Scope& scope, Address address, std::uint64_t bytes, MemoryKind
   add_block(scope, address, bytes, kind, {.allocation = {}, .context = scope.context()});
 }
 
-Status allocate_plain(Scope& scope, Out result, MemoryKind kind, optimize::BlockClass type) {
+[[gnu::flatten]] Status allocate_plain(Scope& scope, Out result, MemoryKind kind,
+                                       optimize::BlockClass type) {
   if (kind == MemoryKind::kDevice) scope.cannot_tell_of_debt();
   std::optional<Address> address;
   if (!result.is_null() && type.bytes != 0 && scope.context() != nullptr) {
@@ -50,7 +51,8 @@ Status allocate_plain(Scope& scope, Out result, MemoryKind kind, optimize::Block
 }
 
 // own_kind is the kind that this call frees; only then may the pool stand in for it.
-Status free_block(Scope& scope, Address address, MemoryKind own_kind, bool may_keep) {
+[[gnu::flatten]] Status free_block(Scope& scope, Address address, MemoryKind own_kind,
+                                   bool may_keep) {
   if (address == 0) return scope.forward();
   optimize::Pool& pool = scope.state.pool;
   const std::optional<Block> block = pool.remove(scope.call, address);

@@ -19,7 +19,7 @@ class Mirrors {
 
   // Hashes those that have arrived. Only the current context's are looked at: another could be
   // destroyed meanwhile, and its pinned memory with it.
-  void settle(Scope& scope);
+  [[gnu::noinline]] void settle(Scope& scope);
 
  private:
   struct Mirror {

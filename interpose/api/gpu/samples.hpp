@@ -37,12 +37,12 @@ class Sample {
   }
 
   // For Scope::forward.
-  Status around(const Original& original);
+  [[gnu::noinline]] Status around(const Original& original);
 
  private:
   bool start();
   void stop(std::uint64_t began_ns);
-  void hand_over();
+  [[gnu::noinline]] void hand_over();
 
   Scope& scope_;
   const StreamTarget& stream_;
@@ -52,7 +52,7 @@ class Sample {
 
 // Records the current context's samples that have ended. Another context could be destroyed
 // meanwhile, and our events with it.
-void collect_samples(Scope& scope, const Ended& ended = {});
+[[gnu::noinline]] void collect_samples(Scope& scope, const Ended& ended = {});
 
 // Call before the stream is destroyed.
 void forget_samples_in(Scope& scope, Address stream);

@@ -8,7 +8,15 @@
 
 namespace gpuopt::gpu {
 
+namespace {
+
 using Kind = optimize::StreamId::Kind;
+
+struct RecentStreams : HandleMap<StreamInfo>::Recent {
+  static constexpr record::Local kLocal = record::Local::kStreams;
+};
+
+}  // namespace
 
 Status Scope::forward() {
   if (debt != nullptr && pays_debt_) debt->pay();
@@ -72,12 +80,12 @@ StreamTarget Scope::stream(Address handle) {
   if (target.is_captured) return target;
   target.context = context();
   if (target.id.kind != Kind::kNonBlocking) state.note_default_stream(target.id.handle);
-  // A stream may be used while another context is current. Looking it up takes a lock, so it is
-  // done only when the answer can matter.
+  // A stream may be used while another context is current. It is looked up only when that matters.
   const Context* newest = state.pool.first_context();
   const bool has_many_contexts = newest != nullptr && newest->next != nullptr;
   if (target.id.kind == Kind::kNonBlocking && (has_many_contexts || target.is_watched())) {
-    if (const std::optional<StreamInfo> known = state.streams.find(target.id.handle)) {
+    if (const std::optional<StreamInfo> known =
+            state.streams.find(target.id.handle, call.thread().local<RecentStreams>())) {
       if (known->context != nullptr) target.context = known->context;
       if (!known->is_non_blocking) target.id.kind = Kind::kBlocking;
     }

@@ -50,7 +50,8 @@ class Sample;
 // What a handler works with during one driver call of the program's.
 class Scope {
  public:
-  Scope(record::Call& own_call, State& own_state, Original original, bool is_per_thread)
+  [[gnu::always_inline]] Scope(record::Call& own_call, State& own_state, Original original,
+                               bool is_per_thread)
       : call(own_call),
         state(own_state),
         in_hook_(state.gate, own_call.thread()),
@@ -105,8 +106,9 @@ class Scope {
 
 // A handler is a type with: static Status run(Scope&, the call's arguments...)
 template <typename Handler, typename Result, typename... Arguments>
-Result run_handler(record::Call& call, State& state, bool is_per_thread,
-                   Result (*real)(Arguments...), Arguments... arguments) {
+[[gnu::always_inline]] inline Result run_handler(record::Call& call, State& state,
+                                                 bool is_per_thread, Result (*real)(Arguments...),
+                                                 Arguments... arguments) {
   const auto original = [&] { return static_cast<Status>(call.forward(real, arguments...)); };
   Scope scope(call, state, Original(&original), is_per_thread);
   const Status status = Handler::run(scope, arguments...);

@@ -34,11 +34,11 @@ Context* State::current_context(record::Call& call) {
   if (last.state != this) last = {.state = this};
   if (vendor() == nullptr) return last.if_alive();
   // Asked during a capture too, which allows it: a stale answer would mix up two devices' blocks.
-  const std::optional<std::uint64_t> id = vendor_.current_context_id();
-  if (!id) return nullptr;
-  if (last.id == *id && last.if_alive() != nullptr) [[likely]]
+  const std::uint64_t id = vendor_.current_context_id();
+  if (id == kNoContext) return nullptr;
+  if (last.id == id && last.if_alive() != nullptr) [[likely]]
     return last.context;
-  last = {this, *id, add_context(call, *id)};
+  last = {this, id, add_context(call, id)};
   return last.context;
 }
 

@@ -95,8 +95,8 @@ class State {
   std::atomic<Address> held_stream = 0;
 
  private:
-  void load_vendor(const record::Call& call);
-  Context* add_context(record::Call& call, std::uint64_t id);
+  [[gnu::noinline]] void load_vendor(const record::Call& call);
+  [[gnu::noinline]] Context* add_context(record::Call& call, std::uint64_t id);
   template <typename Predicate>
   void end_contexts(record::Call& call, Predicate predicate);
 

@@ -20,6 +20,8 @@ struct Kernel {
 };
 
 // What the shared handlers ask of one vendor's library, apart from the work of an optimize::Device.
+inline constexpr std::uint64_t kNoContext = UINT64_MAX;
+
 class Vendor {
  public:
   struct NewContext {
@@ -32,7 +34,8 @@ class Vendor {
   virtual const char* load(const void* sibling) = 0;
 
   // These are about the calling thread's context, and none creates one.
-  virtual std::optional<std::uint64_t> current_context_id() = 0;
+  // Or kNoContext: an optional would come back through memory, which stalls every launch.
+  virtual std::uint64_t current_context_id() = 0;
   virtual std::optional<NewContext> open_current_context(const optimize::Gate& gate) = 0;
   virtual std::optional<int> current_ordinal() = 0;
 

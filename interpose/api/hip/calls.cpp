@@ -17,8 +17,8 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): types and parameter lists cannot be enclosed
-#define ROW(row, symbol, name, version, ...)                                 \
-  GPUOPT_HOOK(row, symbol, #name, 2, "hip_" #version, nullptr, __VA_ARGS__); \
+#define ROW(row, symbol, name, version, ...)                            \
+  GPUOPT_HOOK(row, symbol, #name, 2, "hip_" #version, "", __VA_ARGS__); \
   GPUOPT_EXPORT(row, symbol, 1, "hip_" #version)
 #define TYPED_CALL(name, version, parameters, ...) \
   using name##Handler = __VA_ARGS__;               \

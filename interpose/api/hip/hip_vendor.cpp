@@ -41,9 +41,9 @@ std::optional<int> HipVendor::current_ordinal() {
   return last_ordinal = ordinal;
 }
 
-std::optional<std::uint64_t> HipVendor::current_context_id() {
+std::uint64_t HipVendor::current_context_id() {
   const std::optional<int> ordinal = current_ordinal();
-  if (!ordinal) return std::nullopt;
+  if (!ordinal) return gpu::kNoContext;
   return *ordinal + 1;
 }
 

@@ -13,7 +13,7 @@ namespace gpuopt::hip {
 class HipVendor final : public gpu::Vendor {
  public:
   const char* load(const void* sibling) override;
-  std::optional<std::uint64_t> current_context_id() override;
+  std::uint64_t current_context_id() override;
   std::optional<NewContext> open_current_context(const optimize::Gate& gate) override;
   void note_default_stream(gpu::Address handle, const optimize::Gate& gate) override;
   protocol::DeviceInfo describe_device(int ordinal) override;

@@ -11,9 +11,9 @@
 #include "interpose/api/opencl/svm_calls.hpp"
 #include "interpose/api/opencl/transfer_calls.hpp"
 
-#define CALL(function, version, ...)                                                    \
-  GPUOPT_HOOK(row_##function, #function, #function, 2, "OPENCL_" version, nullptr, Api, \
-              __VA_ARGS__, decltype(&::function));                                      \
+#define CALL(function, version, ...)                                                            \
+  GPUOPT_HOOK(row_##function, #function, #function, 2, "OPENCL_" version, "", Api, __VA_ARGS__, \
+              decltype(&::function));                                                           \
   GPUOPT_EXPORT(row_##function, #function, 1, "OPENCL_" version)
 
 namespace gpuopt::api::opencl {

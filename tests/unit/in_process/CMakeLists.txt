@@ -1,6 +1,8 @@
-gpuopt_unit_test(unit_in_process SOURCES
-  block_cache_test.cpp host_memory_test.cpp lane_test.cpp write_trial_test.cpp
-  ${PROJECT_SOURCE_DIR}/interpose/api/opencl/write_trial.cpp
-  ${PROJECT_SOURCE_DIR}/interpose/optimize/block_cache.cpp
-  ${PROJECT_SOURCE_DIR}/interpose/optimize/host_memory.cpp
-  ${PROJECT_SOURCE_DIR}/interpose/record/lane.cpp)
+add_library(stack_shapes STATIC stack_shapes.cpp)
+
+set(parts
+  api/opencl/write_trial.cpp optimize/block_cache.cpp optimize/host_memory.cpp
+  optimize/staging_copy.cpp record/clock.cpp record/known_stacks.cpp record/lane.cpp)
+list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/interpose/)
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+gpuopt_unit_test(unit_in_process SOURCES ${tests} ${parts} LIBRARIES stack_shapes)
