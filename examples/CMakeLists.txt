@@ -25,6 +25,14 @@ if(GPUOPT_NVCC)
   set(upload_loop SOURCES upload_loop.cu LIBRARIES example_flags OUTPUT_DIRECTORY ${folder})
   gpuopt_cuda_program(upload-loop ${upload_loop} RUNTIME shared)
   gpuopt_cuda_program(upload-loop-static ${upload_loop} RUNTIME static)
+
+  set(tuned SOURCES train/cuda_tuned_trainer.cu LIBRARIES train_host OUTPUT_DIRECTORY ${folder})
+  gpuopt_cuda_program(train-tuned ${tuned} RUNTIME shared)
+  gpuopt_cuda_program(train-tuned-static ${tuned} RUNTIME static)
+
+  set(thrust_loop SOURCES thrust_loop.cu LIBRARIES example_flags OUTPUT_DIRECTORY ${folder})
+  gpuopt_cuda_program(thrust-loop ${thrust_loop} RUNTIME shared)
+  gpuopt_cuda_program(thrust-loop-static ${thrust_loop} RUNTIME static)
 endif()
 
 find_library(GPUOPT_OPENCL_LOADER NAMES OpenCL libOpenCL.so.1)

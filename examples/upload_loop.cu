@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <optional>
 #include <vector>
 
 #include "examples/check_cuda.hpp"
@@ -23,6 +24,7 @@ struct Settings {
   int mebibytes = 16;
   int rounds = 40;
   int kernel_us = 0;
+  bool tuned = false;
 };
 
 // Spread evenly over the buffer, with the first word and the last among them.
@@ -48,6 +50,58 @@ __global__ void consume(const uint32_t* data, size_t words, uint64_t wait_ns, ui
   sums[threadIdx.x] = sums[threadIdx.x] * 31 + data[sample_position(threadIdx.x, words)];
 }
 
+// The way of --tuned: two pinned sources and two targets, and a stream for the uploads.
+class DoubleBuffer {
+ public:
+  explicit DoubleBuffer(size_t bytes) : bytes_(bytes) {
+    CHECK_CUDA(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    for (Half& half : halves_) {
+      CHECK_CUDA(cudaMallocHost(&half.source, bytes));
+      CHECK_CUDA(cudaMalloc(&half.target, bytes));
+      CHECK_CUDA(cudaEventCreateWithFlags(&half.uploaded, cudaEventDisableTiming));
+      CHECK_CUDA(cudaEventCreateWithFlags(&half.consumed, cudaEventDisableTiming));
+    }
+  }
+  DoubleBuffer(const DoubleBuffer&) = delete;
+  DoubleBuffer& operator=(const DoubleBuffer&) = delete;
+
+  ~DoubleBuffer() {
+    for (Half& half : halves_) {
+      cudaEventDestroy(half.consumed);
+      cudaEventDestroy(half.uploaded);
+      cudaFree(half.target);
+      cudaFreeHost(half.source);
+    }
+    cudaStreamDestroy(stream_);
+  }
+
+  template <typename Fill, typename Launch>
+  void round(Fill fill, Launch launch) {
+    const Half& half = halves_[turn_++ % 2];
+    CHECK_CUDA(cudaEventSynchronize(half.uploaded));
+    fill(half.source);
+    CHECK_CUDA(cudaStreamWaitEvent(stream_, half.consumed));
+    CHECK_CUDA(cudaMemcpyAsync(half.target, half.source, bytes_, cudaMemcpyHostToDevice, stream_));
+    CHECK_CUDA(cudaEventRecord(half.uploaded, stream_));
+    CHECK_CUDA(cudaStreamWaitEvent(cudaStreamLegacy, half.uploaded));
+    launch(half.target);
+    CHECK_CUDA(cudaEventRecord(half.consumed));
+  }
+
+ private:
+  struct Half {
+    uint32_t* source;
+    uint32_t* target;
+    cudaEvent_t uploaded;
+    cudaEvent_t consumed;
+  };
+
+  size_t bytes_;
+  cudaStream_t stream_ = nullptr;
+  Half halves_[2] = {};
+  unsigned turn_ = 0;
+};
+
 class Loop {
  public:
   explicit Loop(int mebibytes) : source_((size_t{1} << 20) * mebibytes / sizeof(uint32_t), 1) {
@@ -68,15 +122,16 @@ class Loop {
   }
 
   void upload() {
-    for (unsigned sample = 0; sample < kSamples; ++sample) {
-      source_[sample_position(sample, source_.size())] = next_value_++;
-    }
+    fill(source_.data());
     CHECK_CUDA(cudaMemcpy(data_, source_.data(), bytes(), cudaMemcpyHostToDevice));
   }
 
-  void launch(double wait_ms) {
-    consume<<<1, kSamples>>>(data_, source_.size(), static_cast<uint64_t>(wait_ms * 1e6), sums_);
-    CHECK_CUDA(cudaGetLastError());
+  void launch(double wait_ms) { launch_on(data_, wait_ms); }
+
+  void tuned_round(double wait_ms) {
+    if (!buffers_) buffers_.emplace(bytes());
+    buffers_->round([&](uint32_t* source) { fill(source); },
+                    [&](const uint32_t* data) { launch_on(data, wait_ms); });
   }
 
   template <typename Work>
@@ -110,7 +165,19 @@ class Loop {
  private:
   size_t bytes() const { return source_.size() * sizeof(uint32_t); }
 
+  void fill(uint32_t* source) {
+    for (unsigned sample = 0; sample < kSamples; ++sample) {
+      source[sample_position(sample, source_.size())] = next_value_++;
+    }
+  }
+
+  void launch_on(const uint32_t* data, double wait_ms) {
+    consume<<<1, kSamples>>>(data, source_.size(), static_cast<uint64_t>(wait_ms * 1e6), sums_);
+    CHECK_CUDA(cudaGetLastError());
+  }
+
   std::vector<uint32_t> source_;
+  std::optional<DoubleBuffer> buffers_;
   uint32_t next_value_ = 2;
   uint32_t* data_ = nullptr;
   uint64_t* sums_ = nullptr;
@@ -128,8 +195,12 @@ void run(const Settings& settings) {
 
   const auto run_rounds = [&](int rounds) {
     for (int round = 0; round < rounds; ++round) {
-      loop.upload();
-      loop.launch(wait_ms);
+      if (settings.tuned) {
+        loop.tuned_round(wait_ms);
+      } else {
+        loop.upload();
+        loop.launch(wait_ms);
+      }
     }
   };
   run_rounds(kWarmUpRounds);
@@ -150,6 +221,7 @@ int main(int argc, char** argv) {
       {"rounds", Number{&settings.rounds, 1, 1000000}, "rounds to time"},
       {"kernel-us", Number{&settings.kernel_us, 0, 1000000},
        "the kernel's duration in microseconds; 0 matches the upload's"},
+      {"tuned", &settings.tuned, "overlap by hand, with pinned double buffering"},
   };
   examples::parse_flags(argc, argv, "Times a loop of a blocking upload and a kernel.", flags);
   try {

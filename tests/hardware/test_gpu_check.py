@@ -78,10 +78,11 @@ def test_a_moved_bundle_passes_and_keeps_its_evidence(packed, tmp_path):
     assert done.status == 0, done.stdout + done.stderr
     assert re.match(r"launches [1-9]\d*, pool hits [1-9]", table["train"][1])
     assert table["train-driver"][0] == table["calibrate"][0] == "pass"
-    assert table["torch"][0] == "skipped"
-    for name in ("time train", "time train-wide", "time upload-loop"):
+    assert table["torch"][0] == table["time torch"][0] == "skipped"
+    for name in ("time train", "time train-wide", "time thrust-loop", "time upload-loop"):
         ratio = r"[\d.]+x \([\d.]+-[\d.]+\)"
-        assert re.search(rf"safe {ratio}, fast {ratio}.*n=2.*not a GPU's", table[name][1])
+        speeds = rf"safe {ratio}, fast {ratio}, by hand {ratio}; safe on the tuned twin {ratio}"
+        assert re.search(rf"{speeds}.*n=2.*not a GPU's", table[name][1])
     assert "measured" not in done.stdout
 
     out = tmp_path / "out"
