@@ -225,7 +225,7 @@ struct JobState {
   Census census;
   std::vector<std::uint64_t> process_ids;  // those that the report lists
   Launch launch{};
-  std::string clock{};                 // equal for nodes that read the same one
+  std::string clock{};               // equal for nodes that read the same one
   std::int64_t clock_offset_ns = 0;  // this node's clock less the first node's
   std::vector<SensorLog> sensors{};
   protocol::AlertLimits alert_limits{};

@@ -211,7 +211,8 @@ class Kill {
   const std::string slurm_job_ =
       job_.status().is_named_by_slurm_id ? job_.status().report.launch.slurm_job : "";
   Progress progress_;
-  Shutdown shutdown_{job_, options_, slurm_job_.empty() ? std::function<void()>() : [this] { cancel_in_slurm(); }};
+  Shutdown shutdown_{job_, options_,
+                     slurm_job_.empty() ? std::function<void()>() : [this] { cancel_in_slurm(); }};
   std::optional<std::uint64_t> first_running_save_ns_;
   std::optional<report::Report> at_signal_;
   bool has_failed_ = false;

@@ -17,7 +17,8 @@ namespace gpuopt::nodes {
 namespace {
 
 constexpr std::string_view kPrefix = "request.";
-constexpr std::string_view kOrderNames[] = {"brief", "status", "freeze", "doom", "terminate", "kill"};
+constexpr std::string_view kOrderNames[] = {"brief", "status",    "freeze",
+                                            "doom",  "terminate", "kill"};
 
 std::string new_token() {
   std::random_device random;

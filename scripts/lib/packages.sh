@@ -57,6 +57,12 @@ NUMBA_WHEELS=(
   nvidia-cuda-runtime==13.0.96 nvidia-nvjitlink==13.0.88 nvidia-nvvm==13.0.88
 )
 
+# The pool that gpuopt's is timed against.
+RMM_WHEELS=(librmm-cu13==25.10.0 rapids-logger==0.1.19)
+
+# A client for the benchmarks alone.
+BENCH_PACKAGES=(ffmpeg)
+
 LINT_WHEELS=(mypy==2.5.0 ruff==0.17.8)
 
 # From conda-forge: NVIDIA's real libcuda.so.1, which loads without a GPU.

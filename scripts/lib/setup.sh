@@ -130,6 +130,13 @@ provide_nccl() {
   NCCL_INCLUDE=${folders[0]}
 }
 
+# Sets RMM_PACKAGES to a folder that holds RMM's wheels.
+provide_rmm() {
+  install_wheels "$DEPS/rmm" "${RMM_WHEELS[@]}" || return
+  local folders=("$DEPS"/rmm/lib/python3*/site-packages)
+  RMM_PACKAGES=${folders[0]}
+}
+
 # Sets PROMTOOL to that program, or says why it cannot and fails.
 # shellcheck disable=SC2034
 provide_promtool() {
@@ -181,7 +188,8 @@ configure() {
   [[ -f $BUILD/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake --preset release "${generator[@]}" -DGPUOPT_CUDA_ROOT="$CUDA_ROOT" \
     ${NVML_INCLUDE:+"-DGPUOPT_NVML_INCLUDE_DIR=$NVML_INCLUDE"} \
-    ${NCCL_INCLUDE:+"-DGPUOPT_NCCL_INCLUDE_DIR=$NCCL_INCLUDE"} "$@"
+    ${NCCL_INCLUDE:+"-DGPUOPT_NCCL_INCLUDE_DIR=$NCCL_INCLUDE"} \
+    ${RMM_PACKAGES:+"-DGPUOPT_RMM_PACKAGES=$RMM_PACKAGES"} "$@"
 }
 
 # scenario_programs BUILD_FOLDER: prints the names of the CUDA test programs that a GPU can run.

@@ -24,7 +24,9 @@ def merge(folder):
     assert run([TEST_BIN / "many_ranks", "job"], folder).status == 0
     started = time.monotonic()
     with open(folder / "report.json", "w") as report:
-        process = subprocess.Popen([GPUOPT, "report", folder / "job", "--format", "json"], stdout=report)
+        process = subprocess.Popen(
+            [GPUOPT, "report", folder / "job", "--format", "json"], stdout=report
+        )
         _, status, usage = os.wait4(process.pid, 0)
     seconds, gib = time.monotonic() - started, usage.ru_maxrss / 2**20
     assert status == 0
@@ -42,7 +44,9 @@ def calibrate(folder):
         ours = json.loads(run(command, folder, {"GPUOPT_PROFILES": folder}).stdout)[0]
         ratios.append(ours["memory_bytes_per_s"] / 1e9 / best)
     middle = statistics.median(ratios)
-    print(f"memory bandwidth: {middle:.2f} of clpeak's best ({min(ratios):.2f} to {max(ratios):.2f})")
+    print(
+        f"memory bandwidth: {middle:.2f} of clpeak's best ({min(ratios):.2f} to {max(ratios):.2f})"
+    )
     return middle >= 0.9
 
 

@@ -63,7 +63,14 @@ def test_cards_that_only_sysfs_shows_have_their_links_and_affinity(tmp_path):
         for name, text in (files | {"xgmi_hive_info/xgmi_hive_id": hive}).items():
             (card / name).write_text(f"{text}\n")
         (tmp_path / "bus" / card.name).symlink_to(card)
-    mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind bus /sys/bus/pci/devices && "$@"', ""]
+    mounted = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'mount --bind bus /sys/bus/pci/devices && "$@"',
+        "",
+    ]
     listed = as_json(gpuopt(tmp_path, "devices", "--json", wrapper=mounted))
     first, *_, intel = [device for device in listed if device["pcie"]]
     assert [link["by"] for link in first["links"]] == ["xGMI", "host bridge", "sockets"]
@@ -79,7 +86,9 @@ def test_pocl_is_measured_and_the_next_job_uses_its_profile(tmp_path):
     assert done.status == 0, done.stderr
     profile = as_json(done)[0]
     assert [key for key, value in figures(profile).items() if not value] == ["peer_bytes_per_s"]
-    assert profile in [one["profile"] for one in as_json(gpuopt(tmp_path, "devices", "--json", env=env))]
+    assert profile in [
+        one["profile"] for one in as_json(gpuopt(tmp_path, "devices", "--json", env=env))
+    ]
     job = run(optimised([TEST_BIN / "opencl-pairs", "duplicate-transfer", "faulty"]), tmp_path, env)
     upload = checked_report(job)["time"]["bandwidth"][0]
     assert upload["peak_is_calibrated"]
@@ -122,13 +131,18 @@ def test_a_profile_moves_the_ceiling_and_a_damaged_one_is_named(tmp_path):
 @needs_tool("hipcc")
 def test_hip_measures_copies_where_its_kernels_cannot_run_and_they_compile(tmp_path):
     env = {"GPUOPT_PROFILES": tmp_path / "kept"}
-    done = gpuopt(tmp_path, "calibrate", "--api", "hip", *SMALL, "--json", env=env, wrapper=TWO_DEVICES)
+    done = gpuopt(
+        tmp_path, "calibrate", "--api", "hip", *SMALL, "--json", env=env, wrapper=TWO_DEVICES
+    )
     profile = as_json(done)[0]
     assert profile["pinned_upload_bytes_per_s"] and profile["peer_bytes_per_s"]
     assert profile["flops"] is None and "not measured: kernels" in done.stderr
     source = tmp_path / "kernels.hip"
     source.write_text('#include <hip/hip_runtime.h>\n#include "kernels/calibration.inc"\n')
-    built = run([TOOLS["hipcc"], "--genco", "--offload-arch=gfx90a", f"-I{SOURCE}", source, "-o", "code"], tmp_path)
+    built = run(
+        [TOOLS["hipcc"], "--genco", "--offload-arch=gfx90a", f"-I{SOURCE}", source, "-o", "code"],
+        tmp_path,
+    )
     assert built.status == 0, built.stderr
     assert b"multiply_add" in (tmp_path / "code").read_bytes()
 
@@ -141,7 +155,9 @@ def test_doctor_names_what_is_at_fault_on_the_machine(tmp_path):
     checks = checks_of(gpuopt(tmp_path, "doctor", "--json"), "machine")
     assert {"cuda", "CUPTI", "sensors", "libunwind", "other preloads"} <= set(checks)
     assert Path(checks["libgpuopt"]["found"]).is_file()
-    assert all(c["advice"] or c["found"] == "none" for c in checks.values() if c["state"] != "found")
+    assert all(
+        c["advice"] or c["found"] == "none" for c in checks.values() if c["state"] != "found"
+    )
     (tmp_path / "file").touch()
     env = {"GPUOPT_OUT": "file/out", "GPUOPT_POOL": "maybe", "LD_PRELOAD": "libm.so.6"}
     done = gpuopt(tmp_path, "doctor", "--json", env=env)
@@ -157,6 +173,10 @@ def test_doctor_finds_the_rank_that_is_not_hooked(tmp_path):
         checks = checks_of(gpuopt(tmp_path, "doctor", ranks[0].job, "--json"), "job")
         assert checks["ranks"]["found"] == "all 2 are hooked"
     script = "RANK=0 cat <&3 & RANK=1 env -u LD_PRELOAD cat <&3 & wait"
-    with LiveJob(optimised(["sh", "-c", f"exec 3<&0; {script}"]), tmp_path, {"WORLD_SIZE": 2}) as job:
-        eventually(lambda: re.search("be hooked: 1$", gpuopt(tmp_path, "doctor", job.job).stdout, re.M))
+    with LiveJob(
+        optimised(["sh", "-c", f"exec 3<&0; {script}"]), tmp_path, {"WORLD_SIZE": 2}
+    ) as job:
+        eventually(
+            lambda: re.search("be hooked: 1$", gpuopt(tmp_path, "doctor", job.job).stdout, re.M)
+        )
         assert gpuopt(tmp_path, "doctor", job.job).status == 11

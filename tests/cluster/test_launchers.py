@@ -46,7 +46,10 @@ def test_torchrun_gives_one_report_with_exact_totals(tmp_path):
     report = whole_report(done)
     assert done.stdout == "3\n"
     assert report["totals"]["allocations"] == 3
-    assert [(row["rank"], row["peak_bytes"]) for row in report["ranks"]] == [(0, 1 << 20), (1, 2 << 20)]
+    assert [(row["rank"], row["peak_bytes"]) for row in report["ranks"]] == [
+        (0, 1 << 20),
+        (1, 2 << 20),
+    ]
 
 
 @needs_tool("python")

@@ -83,11 +83,15 @@ def test_nodes_that_start_at_once_give_one_report_on_one_clock(tmp_path):
         assert not jobs[0].report["final"]
         runs = [job.finish() for job in jobs]
     assert len(job_folders(tmp_path)) == 1
-    assert [path.name for path in (tmp_path / "gpuopt-out").iterdir() if path.is_symlink()] == ["latest"]
+    assert [path.name for path in (tmp_path / "gpuopt-out").iterdir() if path.is_symlink()] == [
+        "latest"
+    ]
     report = checked_report(runs[0])
     assert report["final"] and report["complete"]
     assert report["totals"]["allocations"] == report["totals"]["frees"] == 111
-    assert [(row["rank"], row["host"]) for row in report["ranks"]] == [(n, f"node{n}") for n in range(3)]
+    assert [(row["rank"], row["host"]) for row in report["ranks"]] == [
+        (n, f"node{n}") for n in range(3)
+    ]
     assert len(report["devices"]) == 3
     assert report["duration_s"] < time.monotonic() - started + 3
     assert sum("3 processes on 3 nodes" in done.stderr for done in runs) == 1
@@ -114,7 +118,10 @@ def test_a_save_is_safe_only_once_every_node_has_written_its_part(tmp_path):
         ranks[0].do("end()")
         impact = ranks[0].impact()
         assert (impact["verdict"], impact["last_checkpoint"]["step"]) == ("safe", 20)
-        assert {(one["host"], one["rank"]) for one in impact["affected"]} == {("node0", 0), ("node1", 1)}
+        assert {(one["host"], one["rank"]) for one in impact["affected"]} == {
+            ("node0", 0),
+            ("node1", 1),
+        }
 
 
 def test_a_node_that_goes_quiet_makes_the_verdict_unknown(tmp_path):
@@ -171,7 +178,9 @@ def test_no_node_gets_sigkill_while_another_saves_in_its_handler(tmp_path):
         ranks[0].do(
             "signal.signal(15, lambda *_: (begin(2), time.sleep(3), end(), time.sleep(0.2), os._exit(0)))"
         )
-        ranks[1].do("signal.signal(15, lambda *_: (time.sleep(2), open('late', 'w'), time.sleep(99)))")
+        ranks[1].do(
+            "signal.signal(15, lambda *_: (time.sleep(2), open('late', 'w'), time.sleep(99)))"
+        )
         eventually(lambda: ranks[0].verdict() == "safe")
         done = gpuopt(tmp_path, "kill", ranks[0].job, "--grace", "1s")
         assert done.status == 0 and "step 2" in done.stdout, done

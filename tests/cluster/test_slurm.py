@@ -101,7 +101,9 @@ def test_a_handler_saves_before_slurm_is_told(slurm, tmp_path):
         "signal.signal(15, lambda *_: (time.sleep(1), save(2), sys.exit()))\n"
         "save(1); time.sleep(100)"
     )
-    job = slurm.submit(words("srun", GPUOPT_RUN, sys.executable, "-c", program) + "; sleep 100", tmp_path)
+    job = slurm.submit(
+        words("srun", GPUOPT_RUN, sys.executable, "-c", program) + "; sleep 100", tmp_path
+    )
     await_verdict(slurm, job, tmp_path)
     killed = slurm.run([GPUOPT, "kill", job], tmp_path)
     assert killed.status == 0 and "step 2" in killed.stdout, killed
@@ -138,9 +140,13 @@ def test_a_time_limit_before_the_next_save_is_warned_of(slurm, tmp_path):
     # Slurm's limits are whole minutes, so this one is reported as nearly over.
     (tmp_path / "bin").mkdir()
     hurried = tmp_path / "bin/squeue"
-    hurried.write_text(f'#!/bin/sh\n{shutil.which("squeue")} "$@" | sed -E "s/ 1-[0-9:]+ / 0:00 /"\n')
+    hurried.write_text(
+        f'#!/bin/sh\n{shutil.which("squeue")} "$@" | sed -E "s/ 1-[0-9:]+ / 0:00 /"\n'
+    )
     hurried.chmod(0o755)
-    late = slurm.run(["env", f"PATH={hurried.parent}:/usr/bin:/bin", GPUOPT, "status", job], tmp_path)
+    late = slurm.run(
+        ["env", f"PATH={hurried.parent}:/usr/bin:/bin", GPUOPT, "status", job], tmp_path
+    )
     assert "the time limit falls in" in late.stdout
     slurm.run(["scancel", job], tmp_path)
 

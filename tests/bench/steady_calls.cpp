@@ -1,0 +1,24 @@
+// usage: steady_calls SECONDS
+//
+// Makes 100,000 recorded calls a second over the null driver: each millisecond, a step of 95
+// launches among 20 kernels, a wait, two allocations and their frees.
+
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "tests/bench/launches.hpp"
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  Launches launches(20);
+  auto next = std::chrono::steady_clock::now();
+  for (long step = 0; step < 1000 * std::atol(argv[1]); ++step) {
+    CUdeviceptr blocks[2];
+    for (CUdeviceptr& block : blocks) cuMemAlloc(&block, 1 << 16);
+    for (int launch = 0; launch < 95; ++launch) launches.next();
+    launches.wait();
+    for (const CUdeviceptr block : blocks) cuMemFree(block);
+    std::this_thread::sleep_until(next += std::chrono::milliseconds(1));
+  }
+}
