@@ -1,5 +1,6 @@
 #include "analysis/replay/charts.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "analysis/replay/accounts.hpp"
@@ -54,8 +55,10 @@ void Charts::make_room(Nanos first, Nanos last) {
 }
 
 std::size_t Charts::bucket_of(Nanos time) const {
-  return std::min(timeline::minus_or_zero(whole(time), time_.first_ns) / time_.bucket_ns,
-                  kBuckets - 1);
+  // A bucket is the shortest one, doubled so many times.
+  const int doublings = std::countr_zero(time_.bucket_ns) - std::countr_zero(kShortestBucketNs);
+  const std::uint64_t elapsed_ns = timeline::minus_or_zero(whole(time), time_.first_ns);
+  return std::min(elapsed_ns / kShortestBucketNs >> doublings, kBuckets - 1);
 }
 
 void Charts::spread(Nanos start, Nanos end, Series& series) const {

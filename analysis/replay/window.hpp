@@ -20,8 +20,9 @@ inline constexpr Nanos kMicrosecond = 1e3;
 inline constexpr Nanos kMillisecond = 1e6;
 inline constexpr Nanos kSecond = 1e9;
 
+// By way of a signed number, which takes one instruction.
 inline std::uint64_t whole(Nanos time) {
-  return time > 0 ? static_cast<std::uint64_t>(std::min(time, 1e18)) : 0;
+  return time > 0 ? static_cast<std::int64_t>(std::min(time, 1e18)) : 0;
 }
 
 // Later ones share the last entry, or an earlier one.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .rows import Row, time_row
+from .rows import Row, ratios, time_row
 from .running import BUILD, UNDER_GPUOPT, Unmeasured, run, scratch, whole_report
 
 # How far a cost may move and still be called flat.
@@ -50,7 +50,9 @@ def calls(rounds: int) -> Iterator[Row]:
         ("10x threads", "launch_beside_threads/80", "launch_beside_threads/8", FLAT),
     ):
         yield time_row(name, times[case], times[baseline], most, "ns")
-    yield time_row("10x events", launch[-rounds:], launch[:rounds], FLAT, "ns")
+    # The machine's own speed drifts during the run, and unwinding drifts with it.
+    relative = ratios(launch, times["backtrace"])
+    yield Row("10x events", ratios(relative[-rounds:], relative[:rounds]), FLAT)
 
 
 def pool(rounds: int) -> Iterator[Row]:

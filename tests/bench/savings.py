@@ -5,6 +5,7 @@ usage: savings.py [--api cuda|opencl] [--runs N] [RULE...]
 The prediction is the middle of the range, from the faulty program in observe mode. The gain is the
 difference between the two programs' times or peaks, in observe mode and bare. Each is the median of
 the runs, which are interleaved. CUDA's times are modelled; OpenCL's are measured on PoCL.
+It fails when a prediction is over 25% from the bare gain: the other includes gpuopt's own time.
 """
 
 import argparse
@@ -63,7 +64,7 @@ def main():
             predicted, *gains = (median(column) for column in zip(*runs, strict=True))
             unit = "MiB" if rule in PEAK_RULES else "ms"
             observed, bare = (predicted / gain for gain in gains)
-            missed |= max(abs(observed - 1), abs(bare - 1)) > TOLERANCE
+            missed |= abs(bare - 1) > TOLERANCE
             print(f"{rule:22}{predicted:10.2f} {unit:3}{observed:18.2f}{bare:14.2f}", flush=True)
     return int(missed)
 

@@ -176,7 +176,8 @@ def test_no_node_gets_sigkill_while_another_saves_in_its_handler(tmp_path):
     with steered_nodes(tmp_path) as ranks:
         ranks[0].do("save(1)")
         ranks[0].do(
-            "signal.signal(15, lambda *_: (begin(2), time.sleep(3), end(), time.sleep(0.2), os._exit(0)))"
+            "signal.signal(15, lambda *_: "
+            "(begin(2), time.sleep(3), end(), time.sleep(0.2), os._exit(0)))"
         )
         ranks[1].do(
             "signal.signal(15, lambda *_: (time.sleep(2), open('late', 'w'), time.sleep(99)))"

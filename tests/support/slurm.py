@@ -1,4 +1,4 @@
-"""A one-node Slurm with munge, in namespaces of its own: it has loopback only, and ends with them."""
+"""A one-node Slurm with munge, in namespaces of its own. It has loopback only."""
 
 import os
 import subprocess
