@@ -32,6 +32,13 @@ struct KillImpact : Judgement {
   timeline::Census census;
   bool holds_separate_programs = false;
   std::optional<double> time_left_s;  // until the scheduler ends the job
+
+  // On all devices, by the program and by gpuopt.
+  std::uint64_t held_bytes() const {
+    std::uint64_t sum = 0;
+    for (const HeldMemory& held : memory) sum += held.program_bytes + held.gpuopt_bytes;
+    return sum;
+  }
 };
 
 KillImpact assess_kill(const timeline::JobView& job);

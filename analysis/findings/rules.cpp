@@ -40,13 +40,11 @@ const timeline::Fault* fault_of(const Rule& rule, const timeline::ProcessModel& 
 }
 
 timeline::Site site_of(const timeline::ProcessModel& process, std::uint32_t number) {
-  const std::vector<timeline::Site>& sites = process.patterns.sites;
-  return number >= 1 && number <= sites.size() ? sites[number - 1] : timeline::Site();
+  return timeline::numbered(process.patterns.sites, number);
 }
 
 std::string kernel_name(const timeline::ProcessModel& process, std::uint32_t number) {
-  const std::vector<timeline::Kernel>& kernels = process.patterns.kernels;
-  return number >= 1 && number <= kernels.size() ? kernels[number - 1].name : "";
+  return timeline::numbered(process.patterns.kernels, number).name;
 }
 
 Finding finding_of(const Rule& rule, const timeline::ProcessModel& process,

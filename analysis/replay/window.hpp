@@ -133,7 +133,7 @@ struct BlockUse {
   std::optional<std::uint32_t> lifetime{};
 };
 
-// A block of device memory whose every use was seen.
+// A block of device memory. Unless it is blind, its every use was seen.
 struct Lifetime {
   std::uint32_t site = 0;
   std::uint64_t bytes = 0;
@@ -141,7 +141,7 @@ struct Lifetime {
   Nanos freed = 0;
   Nanos first_use = 0;  // 0 if there was none
   Nanos last_use = 0;
-  Nanos host_cost = 0;  // of allocating and freeing it
+  Nanos host_cost = 0;  // of allocating it
   bool is_blind = false;
 };
 

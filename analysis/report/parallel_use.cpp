@@ -38,8 +38,7 @@ Collective total_of(const Operation& operation, const JobView& job) {
     sum.bytes += process->totals.counter(operation.bytes);
     for (const auto& [name, total] : process->totals.calls) {
       if (name.empty() || std::ranges::count(operation.calls, name) == 0) continue;
-      sum.calls = {sum.calls.count + total.count, sum.calls.errors + total.errors,
-                   sum.calls.host_ns + total.host_ns};
+      sum.calls.merge(total);
     }
   }
   return sum;

@@ -12,6 +12,7 @@ using timeline::Activity;
 using timeline::JobView;
 using timeline::kOverflow;
 using timeline::minus_or_zero;
+using timeline::numbered;
 using timeline::ProcessModel;
 using timeline::Site;
 
@@ -25,12 +26,6 @@ template <typename Enum, std::size_t Count>
 std::string_view name_of(Enum value, const std::string_view (&names)[Count]) {
   const auto index = static_cast<std::size_t>(value);
   return index < Count ? names[index] : "unknown";
-}
-
-template <typename Item>
-const Item& numbered(const std::vector<Item>& table, std::uint32_t number) {
-  static const Item unknown{};
-  return number >= 1 && number <= table.size() ? table[number - 1] : unknown;
 }
 
 std::string identity_of(const Site& site) {

@@ -15,13 +15,6 @@ constexpr const char* kFlagNames[] = {"failed",       "blocking",   "pageable", 
                                       "staged",       "sent ahead", "graph",    "cooperative",
                                       "wait skipped", "peer"};
 
-std::string extent(std::uint64_t x, std::uint64_t y, std::uint64_t z) {
-  std::string text = std::to_string(x);
-  if (y > 1 || z > 1) text.append("x").append(std::to_string(y));
-  if (z > 1) text.append("x").append(std::to_string(z));
-  return text;
-}
-
 }  // namespace
 
 CallSlices::CallSlices(PerfettoWriter& trace, const timeline::ProcessModel& process,

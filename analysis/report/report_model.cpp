@@ -100,18 +100,12 @@ Device merge_device(const std::vector<timeline::DeviceUse>& uses, const timeline
   return device;
 }
 
-void add_to(timeline::CallTotal& sum, const timeline::CallTotal& more) {
-  sum.count += more.count;
-  sum.errors += more.errors;
-  sum.host_ns += more.host_ns;
-}
-
 void merge_calls(const JobView& job, Report& report) {
   std::map<std::string, timeline::CallTotal> by_name;
   for (const ProcessModel* process : job.processes) {
     for (const timeline::NamedCall& call : process->totals.calls) {
-      add_to(by_name[call.name], call.total);
-      add_to(report.all_calls, call.total);
+      by_name[call.name].merge(call.total);
+      report.all_calls.merge(call.total);
     }
   }
   for (const auto& [name, total] : by_name) report.calls.push_back({name, total});

@@ -144,14 +144,11 @@ TableRow allocation_row(const AllocationPattern& pattern) {
 }
 
 std::string describe_shape(const timeline::Shape& shape) {
-  const auto extent = [](const auto& sides) {
-    if (sides[2] > 1) return fmt::format("{}x{}x{}", sides[0], sides[1], sides[2]);
-    return sides[1] > 1 ? fmt::format("{}x{}", sides[0], sides[1]) : std::to_string(sides[0]);
-  };
-  std::string text =
-      shape.block == decltype(shape.block){}
-          ? extent(shape.grid) + " work-items"
-          : fmt::format("grid {}, block {}", extent(shape.grid), extent(shape.block));
+  const std::string grid = extent(shape.grid[0], shape.grid[1], shape.grid[2]);
+  const std::string block = extent(shape.block[0], shape.block[1], shape.block[2]);
+  std::string text = shape.block == decltype(shape.block){}
+                         ? grid + " work-items"
+                         : fmt::format("grid {}, block {}", grid, block);
   if (shape.shared_bytes != 0) text += ", " + bytes(shape.shared_bytes) + " shared";
   return text;
 }

@@ -57,13 +57,11 @@ std::string as_line(const Json& json) {
 TableRow row_of(const Status& status) {
   const Report& report = status.report;
   const checkpoint::KillImpact& impact = report.kill_impact;
-  std::uint64_t held = 0;
-  for (const auto& memory : impact.memory) held += memory.program_bytes + memory.gpuopt_bytes;
   TableRow row{
       {std::to_string(pid_of(report).value_or(0)), std::string(name_of(impact.verdict)),
        impact.gpu_hours_at_risk ? fmt::format("{:.2f}", *impact.gpu_hours_at_risk) : "unknown",
-       impact.work_at_risk_s ? duration(*impact.work_at_risk_s) : "unknown", bytes(held),
-       describe_next_save(report), shortened(command_of(report), 48)}};
+       impact.work_at_risk_s ? duration(*impact.work_at_risk_s) : "unknown",
+       bytes(impact.held_bytes()), describe_next_save(report), shortened(command_of(report), 48)}};
   if (!report.launch.slurm_job.empty()) row.notes.push_back("Slurm job " + report.launch.slurm_job);
   if (report.nodes.size() > 1) row.notes.push_back("on " + describe_hosts(report));
   for (const findings::Finding* alert : report.alerts())

@@ -58,10 +58,7 @@ std::string with_reason(std::string text, const Optimisation& optimisation, std:
 }
 
 std::string at_risk(const Report& report) {
-  std::uint64_t held = 0;
-  for (const checkpoint::HeldMemory& memory : report.kill_impact.memory) {
-    held += memory.program_bytes + memory.gpuopt_bytes;
-  }
+  const std::uint64_t held = report.kill_impact.held_bytes();
   const std::string work = describe_work_at_risk(report);
   return held == 0 ? work : fmt::format("{}; {} of device memory held", work, bytes(held));
 }

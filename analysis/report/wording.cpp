@@ -33,6 +33,13 @@ std::string if_known(const std::optional<double>& seconds) {
   return seconds ? duration(*seconds) : "unknown";
 }
 
+std::string extent(std::uint64_t x, std::uint64_t y, std::uint64_t z) {
+  std::string text = std::to_string(x);
+  if (y > 1 || z > 1) text.append("x").append(std::to_string(y));
+  if (z > 1) text.append("x").append(std::to_string(z));
+  return text;
+}
+
 std::string calendar_time(std::uint64_t unix_ns) {
   const auto seconds = static_cast<std::time_t>(unix_ns / 1'000'000'000);
   std::tm parts{};

@@ -15,10 +15,8 @@ namespace gpuopt::report {
 inline constexpr std::string_view kBasis =
     "Counts, sizes and the host's times are measured. The device's times are estimated from "
     "samples, or measured by CUPTI. Sites of launches, copies and waits are sampled. Each saving "
-    "is "
-    "estimated by replaying the timeline without that one fault, so savings do not add up. The "
-    "next "
-    "save and the steps at risk are estimated.";
+    "is estimated by replaying the timeline without that one fault, so savings do not add up. The "
+    "next save and the steps at risk are estimated.";
 
 using timeline::bytes;
 using timeline::counted;
@@ -30,6 +28,8 @@ using timeline::rough_duration;
 std::string bytes(const Peak& peak);  // "at most 1.50 MiB" when it is a bound
 std::string if_known(const std::optional<double>& seconds);
 std::string calendar_time(std::uint64_t unix_ns);  // ISO 8601, in UTC
+// Of a grid or a block: "256", "16x16"
+std::string extent(std::uint64_t x, std::uint64_t y, std::uint64_t z);
 
 // Quoted as for a shell.
 std::string command_line(const std::vector<std::string>& arguments);

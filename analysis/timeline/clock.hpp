@@ -16,10 +16,6 @@ inline std::uint64_t now_ns(clockid_t clock = CLOCK_MONOTONIC) {
   return nanoseconds(time);
 }
 
-inline std::uint64_t to_unix_ns(std::uint64_t monotonic_ns) {
-  return monotonic_ns + (now_ns(CLOCK_REALTIME) - now_ns());
-}
-
 constexpr double to_seconds(std::uint64_t ns) {
   return static_cast<double>(ns) / 1e9;
 }

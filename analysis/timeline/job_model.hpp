@@ -39,6 +39,13 @@ using Site = std::vector<Frame>;
 inline constexpr std::uint32_t kUnknown = 0;
 inline constexpr std::uint32_t kOverflow = 0xffffffff;  // the table was full
 
+// An empty item for a number that the table lacks.
+template <typename Item>
+const Item& numbered(const std::vector<Item>& table, std::uint32_t number) {
+  static const Item unknown{};
+  return number >= 1 && number <= table.size() ? table[number - 1] : unknown;
+}
+
 using SiteSamples = Tally<std::uint32_t, 8>;
 
 // Calls of one sort: when they were made, and the host's time inside them.

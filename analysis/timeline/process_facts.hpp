@@ -40,6 +40,11 @@ struct CallTotal {
   std::uint64_t errors = 0;
   std::uint64_t host_ns = 0;
 
+  void merge(const CallTotal& more) {
+    count += more.count;
+    errors += more.errors;
+    host_ns += more.host_ns;
+  }
   bool operator==(const CallTotal&) const = default;
 };
 

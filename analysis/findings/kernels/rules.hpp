@@ -36,7 +36,7 @@ bool has_waiting_blocks(const kernel::Profile& kernel);
 // lost among its other work, as a structure that is read once before a long loop is.
 bool is_mostly_wasted(const timeline::AccessSummary& accesses, const timeline::CodeFacts& code);
 
-// For a kernel whose occupancy is known.
+// Empty unless the kernel's occupancy is known.
 std::vector<std::string> occupancy_arithmetic(const kernel::Profile& kernel);
 std::string place_text(const timeline::CodePlace& place);           // "matmul.cu:12", "PTX line 80"
 std::string block_text(const std::array<std::uint32_t, 3>& block);  // "256", "16 x 16"
