@@ -81,8 +81,7 @@ bool is_anothers(const std::string& folder) {
 // Asking nobody needs no folder that can be written.
 JobStatus status_through_folder(const std::string& folder, Depth depth) {
   const auto may_answer = [&](const std::string& name) {
-    const auto state = cluster::state_of_node(cluster::node_folder(folder, name));
-    return !(state && state->final) && !nodes::watcher_is_gone(cluster::node_folder(folder, name));
+    return !nodes::watcher_is_done(cluster::node_folder(folder, name));
   };
   if (std::ranges::any_of(cluster::node_names(folder), may_answer) &&
       access(folder.c_str(), W_OK) == 0)

@@ -9,7 +9,6 @@
 #include "analysis/report/kill_wording.hpp"
 #include "analysis/report/wording.hpp"
 #include "analysis/timeline/clock.hpp"
-
 #include "launcher/command/find_job.hpp"
 #include "launcher/command/output.hpp"
 #include "launcher/command/shutdown.hpp"

@@ -18,11 +18,6 @@ constexpr std::uint64_t kPatienceNs = 4'000'000'000;
 // It leaves time to act before the watchers let go.
 constexpr std::uint64_t kFreezePatienceNs = nodes::kLongestFreezeNs / 2;
 
-bool will_not_answer(const std::string& folder) {
-  const std::optional<timeline::JobState> state = cluster::state_of_node(folder);
-  return (state && state->final) || nodes::watcher_is_gone(folder);
-}
-
 cluster::Part as_recorded(const std::string& job_folder, const std::string& name) {
   cluster::Part part = cluster::load_part(job_folder, name);
   checkpoint::recheck(part.job.state.checkpoints);
@@ -46,7 +41,7 @@ Answered collect(const nodes::Request& request, std::vector<std::string>& names)
       if (answered.contains(name)) continue;
       if (auto answer = request.answer_of(name)) {
         answered[name] = std::move(answer);
-      } else if (will_not_answer(cluster::node_folder(request.job_folder(), name))) {
+      } else if (nodes::watcher_is_done(cluster::node_folder(request.job_folder(), name))) {
         answered[name];
       }
     }
@@ -84,7 +79,7 @@ JobStatus as_nodes_recorded(const std::string& job_folder) {
   const std::vector<std::string> names = cluster::node_names(job_folder);
   Answered over;
   for (const std::string& name : names) {
-    if (will_not_answer(cluster::node_folder(job_folder, name))) over[name];
+    if (nodes::watcher_is_done(cluster::node_folder(job_folder, name))) over[name];
   }
   return merged(job_folder, names, std::move(over));
 }

@@ -34,4 +34,9 @@ bool watcher_is_gone(const std::string& folder) {
   return !processes::is_alive({census.watcher_pid, census.watcher_ticks});
 }
 
+bool watcher_is_done(const std::string& folder) {
+  const std::optional<timeline::JobState> state = cluster::state_of_node(folder);
+  return (state && state->final) || watcher_is_gone(folder);
+}
+
 }  // namespace gpuopt::nodes

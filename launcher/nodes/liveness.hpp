@@ -13,5 +13,7 @@ bool is_on_local_disk(const std::string& path);
 
 // For a node's folder. False while its watcher lives, and where that cannot be told from here.
 bool watcher_is_gone(const std::string& folder);
+// It is gone, or has written its final state, so it answers no request.
+bool watcher_is_done(const std::string& folder);
 
 }  // namespace gpuopt::nodes

@@ -141,6 +141,12 @@ bool is_alive(const LivingProcess& process) {
   return status && !status->ended && status->identity.start_ticks == process.start_ticks;
 }
 
+bool is_among(const LivingProcess& process, const std::vector<LivingProcess>& others) {
+  return std::ranges::any_of(others, [&](const LivingProcess& other) {
+    return other.pid == process.pid && other.start_ticks == process.start_ticks;
+  });
+}
+
 std::vector<std::string> short_command_of(pid_t pid) {
   std::vector<std::string> command;
   std::size_t room = 512;

@@ -15,6 +15,8 @@ std::string text_of(const protocol::SocketName& name);
 
 // That very process, and not a later one with its pid.
 bool is_alive(const timeline::LivingProcess& process);
+bool is_among(const timeline::LivingProcess& process,
+              const std::vector<timeline::LivingProcess>& others);
 
 // Those of census.processes that are alive, their descendants, and orphans whose environment names
 // the job; parents before their children. The watcher and the caller are never among them. Of the

@@ -97,10 +97,7 @@ Freeze::~Freeze() {
 std::size_t Freeze::add(const std::vector<LivingProcess>& processes) {
   const std::size_t before = given_.size();
   for (const LivingProcess& process : processes) {
-    const auto is_it = [&](const LivingProcess& other) {
-      return other.pid == process.pid && other.start_ticks == process.start_ticks;
-    };
-    if (std::ranges::any_of(given_, is_it)) continue;
+    if (is_among(process, given_)) continue;
     given_.push_back(process);
     if (timeline::is_frozen(process.pid)) continue;
     const protocol::ProcessIdentity identity{process.pid, process.start_ticks};

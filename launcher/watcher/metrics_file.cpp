@@ -61,7 +61,7 @@ void MetricsFile::write(const report::Report& node, const report::Report* whole_
                          timeline::Readers::kEveryone);
 }
 
-void MetricsFile::remove() const {
+MetricsFile::~MetricsFile() {
   unlink(path_.c_str());
 }
 

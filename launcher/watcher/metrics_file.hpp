@@ -11,14 +11,13 @@ class MetricsFile {
  public:
   // Removes the files of this user's watchers on this machine that were killed.
   MetricsFile(const std::string& folder, std::string job, std::string node);
-  ~MetricsFile() { remove(); }
+  ~MetricsFile();
   MetricsFile(const MetricsFile&) = delete;
   MetricsFile& operator=(const MetricsFile&) = delete;
 
   bool is_due() const;
   // Throws std::system_error, with a message for the user.
   void write(const report::Report& node, const report::Report* whole_job);
-  void remove() const;
 
  private:
   std::string path_;

@@ -23,12 +23,6 @@ constexpr std::uint64_t kAlertNs = 3 * kSecondNs;
 // By then, its command has died.
 constexpr std::uint64_t kLongestRequestNs = 60 * kSecondNs;
 
-bool is_among(const LivingProcess& process, const std::vector<LivingProcess>& others) {
-  return std::ranges::any_of(others, [&](const LivingProcess& other) {
-    return other.pid == process.pid && other.start_ticks == process.start_ticks;
-  });
-}
-
 }  // namespace
 
 void Orders::answer(const std::string& token, const timeline::SavedJob& job) const {
@@ -46,7 +40,8 @@ void Orders::obey(const std::string& file, const nodes::RequestName& request) {
   }
   std::vector<LivingProcess> targets =
       nodes::targets_in(folder_.job_path() + '/' + file, folder_.node_name());
-  std::erase_if(targets, [&](auto& one) { return !is_among(one, job.state.census.processes); });
+  std::erase_if(targets,
+                [&](auto& one) { return !processes::is_among(one, job.state.census.processes); });
   if (nodes::signal_as_ordered(request.order, targets)) terminated_ = job.state.census;
   answer(request.token, job);
 }

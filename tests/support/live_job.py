@@ -40,9 +40,13 @@ def job_folders(folder):
     return sorted(path for path in (folder / "gpuopt-out").iterdir() if not path.is_symlink())
 
 
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
 def has_ended(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] in "ZX"
+        return state_of(pid) in "ZX"
     except (FileNotFoundError, ProcessLookupError):
         return True
 

@@ -5,10 +5,9 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 from harness import GPUOPT, environment, optimised, run
-from live_job import LiveJob, eventually, has_ended
+from live_job import LiveJob, eventually, has_ended, state_of
 from report_checks import validate_kill_impact
 
 EXIT_STATUS = {"safe": 0, "unsafe": 3, "unknown": 4}
@@ -104,7 +103,7 @@ class Steered(LiveJob):
 
 
 def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+    return state_of(pid) == "T"
 
 
 def await_line(process, text):
