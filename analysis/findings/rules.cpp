@@ -27,6 +27,14 @@ bool is_enough(double seconds, const timeline::ProcessModel& process) {
   return seconds >= std::max(kLeastSeconds, kLeastShare * to_seconds(process.time.span_ns()));
 }
 
+// The first whose link is known, or null.
+const timeline::DeviceFacts* linked_device(const timeline::ProcessModel& process) {
+  for (const timeline::DeviceFacts& device : process.kernel_facts.devices) {
+    if (device.link_bytes_per_s != 0) return &device;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::span<const Rule* const> timeline_rules() {
@@ -89,14 +97,20 @@ std::string time_of(const timeline::Fault& fault) {
 }
 
 std::string describe_link(const timeline::ProcessModel& process) {
-  for (const timeline::DeviceFacts& device : process.kernel_facts.devices) {
-    if (device.link_bytes_per_s == 0) continue;
-    return timeline::rate(static_cast<double>(device.link_bytes_per_s)) +
-           (device.link_is_assumed    ? " (assumed from the device's generation)"
-            : device.link_is_measured ? " (as calibrated)"
-                                      : "");
-  }
-  return "";
+  const timeline::DeviceFacts* device = linked_device(process);
+  if (device == nullptr) return "";
+  return timeline::rate(static_cast<double>(device->link_bytes_per_s)) +
+         (device->link_is_assumed    ? " (assumed from the device's generation)"
+          : device->link_is_measured ? " (as calibrated)"
+                                     : "");
+}
+
+std::string describe_pinned_rate(const timeline::ProcessModel& process) {
+  const timeline::DeviceFacts* device = linked_device(process);
+  if (device == nullptr) return "";
+  const replay::Either share = device->link_is_measured ? kMeasuredLinkShare : kLinkShare;
+  return fmt::format("{:.0f}% to {:.0f}% of the link's {}", 100 * share.cautious,
+                     100 * share.hopeful, describe_link(process));
 }
 
 void speed_up(const replay::Op& copy, const replay::DeviceTraits& device, replay::Edit& edit) {

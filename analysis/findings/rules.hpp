@@ -47,6 +47,8 @@ std::string time_of(const timeline::Fault& fault);
 // "63.0 GB/s", and whether that is assumed or measured; empty when unknown.
 std::string describe_link(const timeline::ProcessModel& process);
 
+// What speed_up assumes, as a share of that link; empty when unknown.
+std::string describe_pinned_rate(const timeline::ProcessModel& process);
 // Gives a copy the duration that the device's link would, if that is shorter.
 void speed_up(const replay::Op& copy, const replay::DeviceTraits& device, replay::Edit& edit);
 

@@ -33,9 +33,8 @@ void find(const ProcessModel& process, std::vector<Finding>& found) {
       kPageableTransfer, process, *fault,
       fmt::format("{} moved {} from or to pageable memory, and held the host for {}.",
                   counted(fault->count, "copy", "copies"), bytes(fault->bytes), time_of(*fault)));
-  if (const std::string link = describe_link(process); !link.empty())
-    finding.details.push_back("The saving takes pinned copies to reach 80% to 90% of the link's " +
-                              link + ".");
+  if (const std::string pinned = describe_pinned_rate(process); !pinned.empty())
+    finding.details.push_back("The saving takes pinned copies to reach " + pinned + ".");
   if (fault->handled != 0)
     finding.handled = fmt::format("{} of them went through gpuopt's pinned ring.",
                                   percent(fault->handled, fault->count));
