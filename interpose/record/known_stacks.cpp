@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "interpose/loader/readable.hpp"
 #include "interpose/protocol/records.hpp"
 
 namespace gpuopt::record {
@@ -24,6 +25,7 @@ constexpr std::uintptr_t kWordBytes = sizeof(std::uintptr_t);
 constexpr std::uintptr_t kLinkBytes = 2 * kWordBytes;
 // A longer step leads to another stack.
 constexpr std::uintptr_t kLargestFrameBytes = 1 << 20;
+constexpr std::uintptr_t kPageBytes = 4096;
 constexpr std::size_t kMostAtOneDepth = 32;
 constexpr std::size_t kMostStacks = 1024;
 
@@ -78,17 +80,21 @@ std::vector<Frame> frames_from(std::uintptr_t frame, loader::AddressRange hidden
 }
 
 // Some callee has saved the last frame's pointer. Where that is not certain, every copy counts.
-void add_frame_pointer(std::span<const Frame> frames, std::vector<Word>& words) {
+// False when the search leaves one stack for another, with a guard page between them.
+bool add_frame_pointer(std::span<const Frame> frames, std::vector<Word>& words) {
   const Frame& last = frames.back();
   auto callee = frames.end() - 2;
   if (callee->frame_pointer + kLinkBytes == last.stack_pointer &&
       word_at(callee->frame_pointer).value == last.frame_pointer) {
-    return words.push_back(word_at(callee->frame_pointer));
+    words.push_back(word_at(callee->frame_pointer));
+    return true;
   }
   while (callee != frames.begin() && callee->frame_pointer == last.frame_pointer) --callee;
   for (std::uintptr_t at = callee->stack_pointer; at < last.stack_pointer; at += kWordBytes) {
+    if (at % kPageBytes == 0 && !loader::is_readable(at)) return false;
     if (word_at(at).value == last.frame_pointer) words.push_back(word_at(at));
   }
+  return true;
 }
 
 std::optional<std::vector<Word>> words_that_fix(std::span<const Frame> frames) {
@@ -106,7 +112,7 @@ std::optional<std::vector<Word>> words_that_fix(std::span<const Frame> frames) {
           word_at(callee.frame_pointer + kWordBytes).value == frame.address) {
         return std::nullopt;
       }
-      add_frame_pointer(frames.first(index), words);
+      if (!add_frame_pointer(frames.first(index), words)) return std::nullopt;
     }
     words.push_back(word_at(frame.stack_pointer - kWordBytes));
     if (words.back().value != frame.address) return std::nullopt;  // a signal came here
@@ -128,6 +134,10 @@ std::uint64_t KnownStacks::find(const void* frame) {
 void KnownStacks::learn(const void* frame, std::uint64_t key, std::span<void* const> addresses,
                         loader::AddressRange hidden) {
   if (!kKnowsFrameLayout || addresses.empty()) return;
+  // The compiler's unwinder reads the code at a return address for which it has no table.
+  for (const void* address : addresses) {
+    if (!loader::is_readable(reinterpret_cast<std::uintptr_t>(address))) return;
+  }
   const std::vector<Frame> frames = frames_from(reinterpret_cast<std::uintptr_t>(frame), hidden);
   std::vector<void*> found;
   for (const Frame& one : std::span(frames).subspan(1)) {

@@ -21,7 +21,7 @@ class KnownStacks {
   std::uint64_t find(const void* frame);
 
   // Takes some tens of microseconds. Does nothing unless it finds the same return addresses outside
-  // `hidden`, and can tell for certain where they lie. Takes the loader's lock.
+  // `hidden`, and can tell for certain where they lie. Takes the loader's lock; changes errno.
   void learn(const void* frame, std::uint64_t key, std::span<void* const> addresses,
              loader::AddressRange hidden);
 

@@ -57,7 +57,7 @@ bool Lane::append_bytes(protocol::RecordType type, std::string_view record,
     std::memcpy(start, &header, sizeof header);
     std::byte* end = start + record.size();
     for (const std::string_view tail : tails) {
-      std::memcpy(end, tail.data(), tail.size());
+      if (!tail.empty()) std::memcpy(end, tail.data(), tail.size());  // its data may be null
       end += tail.size();
     }
     header_->written.store(position + padding + bytes, std::memory_order_release);
