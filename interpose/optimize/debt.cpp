@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "interpose/loader/modules.hpp"
-#include "interpose/loader/settings.hpp"
 #include "interpose/optimize/context.hpp"
 #include "interpose/optimize/device_output.hpp"
 #include "interpose/optimize/host_addresses.hpp"

@@ -61,8 +61,6 @@ CodeImages& images() {
   return loader::per_process<Cuda>().vendor.images;
 }
 
-}  // namespace
-
 Status load_image(Scope& scope, const void* image) {
   const Status status = scope.forward_reserving();
   if (status == gpu::kSuccess && is_worth_searching())
@@ -85,6 +83,8 @@ Status load_file(Scope& scope, const char* path) {
   syscall(SYS_close, file);
   return status;
 }
+
+}  // namespace
 
 Status load_code(Scope& scope, gpu::Out owner, const void* image) {
   const Status status = load_image(scope, image);

@@ -48,8 +48,6 @@ struct ShapedCopy {
 };
 
 // code_handlers.cpp
-Status load_image(Scope& scope, const void* image);
-Status load_file(Scope& scope, const char* path);
 Status get_variable(Scope& scope, CUdeviceptr* address);
 
 // context_handlers.cpp

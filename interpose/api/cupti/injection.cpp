@@ -1,7 +1,6 @@
 // libgpuopt.so as CUDA_INJECTION64_PATH. The driver loads it privately, so no call reaches a hook:
 // the counts of calls come from CUPTI's callbacks, and all else from its activity records.
 
-#include <algorithm>
 #include <map>
 #include <string_view>
 #include <vector>

@@ -35,8 +35,6 @@ class Tracer {
   // The program is about to call `function`, in any copy of CUPTI, to profile itself.
   static void give_way(const void* function);
 
-  const Library& library() const { return library_; }
-
  private:
   enum class Stage : std::uint8_t { kUnused, kStarting, kTracing, kStopped };
   class Turn;

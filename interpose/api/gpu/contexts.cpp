@@ -49,10 +49,6 @@ Status reset_primary_context(Scope& scope, int device) {
   return status;
 }
 
-Status wait_for_current_context(Scope& scope) {
-  return wait_for_context(scope, Address{0});
-}
-
 Status wait_for_context(Scope& scope, Word context) {
   Context* known = named_or_current(scope, context);
   const optimize::WorkTracker::Mark mark = known != nullptr ? known->work.mark() : 0;

@@ -16,7 +16,6 @@ Status create_context(Scope& scope, Out context);
 Status destroy_context(Scope& scope, Word context);
 Status reset_primary_context(Scope& scope, int device);
 
-Status wait_for_current_context(Scope& scope);
 Status wait_for_context(Scope& scope, Word context);
 Status order_context_after_event(Scope& scope, Word context);
 Status enable_peer_access(Scope& scope);

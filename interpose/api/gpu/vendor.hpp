@@ -19,9 +19,10 @@ struct Kernel {
   bool is_library_kernel = false;  // a CUkernel rather than a CUfunction
 };
 
-// What the shared handlers ask of one vendor's library, apart from the work of an optimize::Device.
+// In place of an optional, which would come back through memory and stall every launch.
 inline constexpr std::uint64_t kNoContext = UINT64_MAX;
 
+// What the shared handlers ask of one vendor's library, apart from the work of an optimize::Device.
 class Vendor {
  public:
   struct NewContext {
@@ -34,8 +35,7 @@ class Vendor {
   virtual const char* load(const void* sibling) = 0;
 
   // These are about the calling thread's context, and none creates one.
-  // Or kNoContext: an optional would come back through memory, which stalls every launch.
-  virtual std::uint64_t current_context_id() = 0;
+  virtual std::uint64_t current_context_id() = 0;  // or kNoContext
   virtual std::optional<NewContext> open_current_context(const optimize::Gate& gate) = 0;
   virtual std::optional<int> current_ordinal() = 0;
 

@@ -3,7 +3,6 @@
 #include <span>
 #include <utility>
 
-#include "interpose/api/gpu/contexts.hpp"
 #include "interpose/api/gpu/launches.hpp"
 #include "interpose/api/gpu/streams.hpp"
 

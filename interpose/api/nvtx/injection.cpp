@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <string>
 #include <type_traits>
 
 #include "interpose/api/nvtx/ranges.hpp"

@@ -1,7 +1,5 @@
 #include "interpose/api/opencl/cache.hpp"
 
-#include <algorithm>
-
 #include "interpose/api/opencl/deferred_write.hpp"
 #include "interpose/api/opencl/own_events.hpp"
 #include "interpose/optimize/upkeep.hpp"
