@@ -1,5 +1,7 @@
 #include "launcher/command/job_control.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <thread>
 
@@ -21,8 +23,10 @@ void JobControl::refresh(Depth depth) {
   try {
     status_ = ask_again(status_, depth);
   } catch (const std::runtime_error& error) {
-    // Its folder may have gone with it.
-    status_.contact = Contact::kGone;
+    // Its folder may have gone with it. One that merely takes no request hides a job that runs.
+    const bool may_run = !status_.is_here && status_.contact != Contact::kGone &&
+                         access(status_.folder.c_str(), F_OK) == 0;
+    status_.contact = may_run ? Contact::kSilent : Contact::kGone;
     static_cast<checkpoint::Judgement&>(status_.report.kill_impact) = {
         checkpoint::Verdict::kUnknown, error.what()};
   }

@@ -23,6 +23,8 @@ class JobControl {
 
   const JobStatus& status() const { return status_; }
   void refresh(Depth depth);
+  // Some of its processes cannot be listed, and may well run.
+  bool is_cut_off() const { return !status_.is_here && status_.contact == Contact::kSilent; }
 
   // Those that are alive now and that this user may signal, parents first.
   const Processes& find_processes();

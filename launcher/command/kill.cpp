@@ -43,7 +43,7 @@ class Kill {
     if (options_.dry_run) return rehearse();
     if (options_.after_checkpoint) warn_of_time_limit();
     while (!terminate_if_allowed()) {
-      if (job_.find_processes().empty() && !is_cut_off())
+      if (job_.find_processes().empty() && !job_.is_cut_off())
         return conclude("the job ended by itself");
       if (!options_.after_checkpoint || job_.status().contact == Contact::kGone) return refuse();
       if (!await_chance()) {
@@ -62,11 +62,6 @@ class Kill {
   std::uint64_t deadline_ns() const {
     return started_ns_ +
            std::min(options_.timeout_ns.value_or(UINT64_MAX), UINT64_MAX - started_ns_);
-  }
-
-  // Its processes cannot be listed, and may well run.
-  bool is_cut_off() const {
-    return !job_.status().is_here && job_.status().contact == Contact::kSilent;
   }
 
   void warn_of_time_limit() {

@@ -57,7 +57,7 @@ void Shutdown::begin(Processes processes) {
     on_all_told_();
   }
   terminate(processes);
-  begun_ns_ = now_ns();
+  begun_ns_ = last_seen_ns_ = now_ns();
 }
 
 bool Shutdown::must_spare_save() {
@@ -73,6 +73,12 @@ bool Shutdown::must_spare_save() {
   return now_ns() - save_changed_ns_ < std::max(options_.grace_ns, kShortestStallNs);
 }
 
+// A node may be silent because it is saving to a slow disk, and Slurm would cut that short.
+bool Shutdown::may_hide_workers() const {
+  return is_holding_back_ && on_all_told_ && !options_.force && job_.is_cut_off() &&
+         now_ns() - last_seen_ns_ < std::max(options_.grace_ns, kLongestDyingNs);
+}
+
 void Shutdown::escalate() {
   const auto kill_all = [this](const Processes& processes) {
     if (must_spare_save()) return;
@@ -84,7 +90,8 @@ void Shutdown::escalate() {
 
 bool Shutdown::await_end(std::uint64_t deadline_ns, Progress& progress) {
   std::uint64_t spared_until_ns = 0;
-  for (Processes left; !(left = job_.find_processes()).empty();) {
+  for (Processes left; !(left = job_.find_processes()).empty() || may_hide_workers();) {
+    if (!left.empty()) last_seen_ns_ = now_ns();
     job_.refresh(Depth::kBrief);
     if (must_spare_save()) {
       if (now_ns() >= deadline_ns) {

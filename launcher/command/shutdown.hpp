@@ -30,6 +30,7 @@ class Shutdown {
   void terminate(const JobControl::Processes& processes);
   void escalate();
   bool must_spare_save();
+  bool may_hide_workers() const;
 
   JobControl& job_;
   const KillOptions& options_;
@@ -38,6 +39,7 @@ class Shutdown {
   bool was_abrupt_ = false;
   bool is_holding_back_ = false;
   std::uint64_t begun_ns_ = 0;
+  std::uint64_t last_seen_ns_ = 0;
   std::uint64_t killed_ns_ = 0;
   std::optional<timeline::FileStamp> save_stamp_;
   std::uint64_t save_changed_ns_ = 0;

@@ -114,7 +114,9 @@ std::optional<std::string> Claim::find_running() {
   for (;; ++number_) {
     std::error_code absent;
     std::string name = std::filesystem::read_symlink(link(number_), absent).filename();
-    if (absent) return std::nullopt;
+    // An earlier job may have removed its link after a later one took the next.
+    if (absent && std::filesystem::is_symlink(link(number_ + 1), absent)) continue;
+    if (name.empty()) return std::nullopt;
     // Anyone can make a link in an output folder that users share.
     struct stat folder {};
     const bool is_own = lstat((out_ + '/' + name).c_str(), &folder) == 0 &&

@@ -86,7 +86,7 @@ void Orders::serve(bool has_peers) {
     }
   } catch (const std::system_error&) {
     // The disk is full, or no process can be started. The command then finds this node quiet.
-    hold_.reset();
+    if (hold_ && !hold_->is_answered) hold_.reset();
   }
 }
 

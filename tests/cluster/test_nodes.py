@@ -154,6 +154,14 @@ def test_a_node_that_has_not_come_makes_the_verdict_unknown(tmp_path):
         assert impact["verdict"] == "unknown" and "GPUOPT_OUT must be" in impact["reason"]
 
 
+def test_a_node_finds_its_job_behind_the_link_that_an_earlier_job_removed(tmp_path):
+    with steered_nodes(tmp_path, count=1, size=2) as (first,):
+        (link,) = (tmp_path / "gpuopt-out").glob(".job-*.0")
+        link.rename(link.with_suffix(".1"))
+        run([*node(1), *optimised(["true"])], tmp_path, variables(1, 2))
+        assert job_folders(tmp_path) == [first.job.resolve()]
+
+
 def test_kill_waits_for_the_next_whole_save_and_ends_every_node(tmp_path):
     with steered_nodes(tmp_path) as ranks:
         save_all(ranks, 10)
