@@ -3,12 +3,21 @@ project(gpuopt VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GPUOPT_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUOPT_BUILD_TESTS "Build the tests and the simulated device" ON)
+option(GPUOPT_LIBRARY_ONLY "Build only libgpuopt.so, and the programs that test its loading" OFF)
 set(GPUOPT_SANITIZE "" CACHE STRING "Sanitizers for the product: address,undefined or thread")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Backends.cmake)
 
 add_subdirectory(interpose)
+if(GPUOPT_LIBRARY_ONLY)
+  if(GPUOPT_BUILD_TESTS)
+    unset(GPUOPT_NVCC CACHE)
+    add_subdirectory(tests/programs/loader)
+  endif()
+  return()
+endif()
+
 add_subdirectory(analysis/timeline)
 add_subdirectory(analysis/checkpoint/formats)
 add_subdirectory(analysis/checkpoint)
@@ -24,6 +33,7 @@ include(cmake/CudaPrograms.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(launcher)
+include(cmake/Install.cmake)
 
 if(GPUOPT_SANITIZE)
   include(cmake/Sanitizers.cmake)

@@ -69,5 +69,3 @@ target_link_libraries(gpuopt_preload PRIVATE gpuopt_protocol Threads::Threads ${
   $<TARGET_NAME_IF_EXISTS:gpuopt::cuda_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::hip_headers>
   $<TARGET_NAME_IF_EXISTS:gpuopt::cupti_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::nvtx_headers>
   $<TARGET_NAME_IF_EXISTS:gpuopt::nccl_headers> $<TARGET_NAME_IF_EXISTS:gpuopt::opencl_headers>)
-
-install(TARGETS gpuopt_preload LIBRARY DESTINATION lib)

@@ -83,7 +83,10 @@ add_executable(gpuopt
   compare/compare.cpp
   doctor/doctor.cpp
   doctor/job_checks.cpp
-  doctor/machine_checks.cpp)
+  doctor/machine_checks.cpp
+  reference/completions.cpp
+  reference/describe.cpp
+  reference/man_page.cpp)
 target_link_libraries(gpuopt PRIVATE
   gpuopt_compare gpuopt_devices gpuopt_watcher CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
@@ -91,5 +94,3 @@ foreach(program gpuopt gpuopt-run)
   target_compile_definitions(${program} PRIVATE GPUOPT_VERSION="${PROJECT_VERSION}")
 endforeach()
 add_dependencies(gpuopt-run gpuopt gpuopt_preload)
-
-install(TARGETS gpuopt gpuopt-run RUNTIME DESTINATION bin)

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -14,15 +16,30 @@
 namespace gpuopt::timeline {
 namespace {
 
+std::atomic<Readers> usual_readers = Readers::kOwner;
+
+// Reading and searching.
+mode_t rights_of_others(Readers readers) {
+  const Readers widest = std::max(readers, usual_readers.load());
+  return widest == Readers::kEveryone ? 055 : widest == Readers::kGroup ? 050 : 0;
+}
+
 [[noreturn]] void fail(const char* action, const std::string& path) {
   const int error = errno;
   throw std::system_error(error, std::generic_category(), action + path);
 }
 
+Descriptor open_to_write(const std::string& path, int mode, Readers readers) {
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | mode, 0600));
+  const mode_t shared = rights_of_others(readers) & 044;
+  if (file && shared != 0 && ::fchmod(file.get(), 0600 | shared) != 0) return Descriptor();
+  return file;
+}
+
 bool write_file(const std::string& path, int mode, std::string_view bytes,
                 Readers readers = Readers::kOwner) {
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | mode, 0600));
-  if (!file || (readers == Readers::kEveryone && ::fchmod(file.get(), 0644) != 0)) return false;
+  Descriptor file = open_to_write(path, mode, readers);
+  if (!file) return false;
   while (!bytes.empty()) {
     const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) return false;
@@ -77,6 +94,10 @@ std::string read_file(const std::string& path) {
   return bytes;
 }
 
+Descriptor open_to_append(const std::string& path) {
+  return open_to_write(path, O_APPEND, Readers::kOwner);
+}
+
 void append_to_file(const std::string& path, std::string_view bytes) {
   if (!write_file(path, O_APPEND, bytes)) fail("cannot write ", path);
 }
@@ -91,8 +112,21 @@ void publish_file(const std::string& path, std::string_view bytes, Readers reade
   put_in_place(write_file(draft, O_EXCL, bytes, readers), draft, path);
 }
 
+void set_readers(Readers readers) {
+  usual_readers.store(readers);
+}
+
+bool make_new_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0700) != 0) return false;
+  // A set-group-ID bit that it has inherited must stay.
+  const mode_t shared = rights_of_others(Readers::kOwner);
+  if (struct stat status{}; shared != 0 && ::stat(path.c_str(), &status) == 0)
+    ::chmod(path.c_str(), status.st_mode | shared);
+  return true;
+}
+
 void make_folder(const std::string& path) {
-  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) fail("cannot create ", path);
+  if (!make_new_folder(path) && errno != EEXIST) fail("cannot create ", path);
 }
 
 }  // namespace gpuopt::timeline

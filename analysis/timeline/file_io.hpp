@@ -10,7 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "interpose/protocol/options.hpp"
+
 namespace gpuopt::timeline {
+
+using protocol::Readers;
 
 class Descriptor {
  public:
@@ -39,13 +43,19 @@ Descriptor open_regular_file(const std::string& path);
 std::vector<std::string> names_in(const std::string& folder);
 
 std::string read_file(const std::string& path);
+// Makes it if need be. Not open, with errno set, on failure.
+Descriptor open_to_append(const std::string& path);
 void append_to_file(const std::string& path, std::string_view bytes);
 // A reader sees the old contents or the new, even if this process is killed.
 void replace_file(const std::string& path, std::string_view bytes);
 // The same where others may be replacing it too, or must be able to read it.
-enum class Readers { kOwner, kEveryone };
-void publish_file(const std::string& path, std::string_view bytes, Readers readers);
+void publish_file(const std::string& path, std::string_view bytes,
+                  Readers readers = Readers::kOwner);
 
+// Who may read all that this process makes from now on, whatever its umask. At first, its owner.
+void set_readers(Readers readers);
+// As mkdir, for those readers.
+bool make_new_folder(const std::string& path);
 // The folder may exist already.
 void make_folder(const std::string& path);
 

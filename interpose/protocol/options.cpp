@@ -1,5 +1,7 @@
 #include "interpose/protocol/options.hpp"
 
+#include <sys/auxv.h>
+
 #include <cstdlib>
 
 #include "interpose/protocol/values.hpp"
@@ -61,6 +63,13 @@ std::optional<Timing> parse_timing(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<Readers> parse_readers(std::string_view text) {
+  if (is_one_of(text, {"owner"})) return Readers::kOwner;
+  if (is_one_of(text, {"group"})) return Readers::kGroup;
+  if (is_one_of(text, {"everyone", "all"})) return Readers::kEveryone;
+  return std::nullopt;
+}
+
 template <auto kParse, std::uint64_t kLeast, std::uint64_t kMost>
 std::optional<std::uint64_t> off_or_within(std::string_view text) {
   if (is_off(text) || is_one_of(text, {"never", "none"})) return 0;
@@ -97,6 +106,9 @@ constexpr OptionSpec kOptions[] = {
     {"out", "GPUOPT_OUT", "FOLDER", "a folder's path", "gpuopt-out",
      "Where job folders go. Each job gets a new one, and latest links to the newest.",
      set<&Options::out, parse_name>},
+    {"readers", "GPUOPT_READERS", "READERS", "owner, group or everyone", "owner",
+     "Who may read the job's folder. Only its owner can write there, or end the job.",
+     set<&Options::readers, parse_readers>},
     {"job", "GPUOPT_JOB", "NAME", "a name", "",
      "Processes that run at the same time with the same name share a job folder. Without it, the "
      "name comes from PMIx, the Slurm step or torchrun, or else from the process tree.",
@@ -193,6 +205,7 @@ std::span<const OptionSpec> option_table() {
 }
 
 Options options_from_environment(void (*on_bad_value)(const OptionSpec& option, const char* text)) {
+  if (getauxval(AT_SECURE) != 0) return {.mode = Mode::kOff};
   Options options;
   for (const OptionSpec& option : kOptions) {
     const char* text = std::getenv(option.variable);

@@ -4,7 +4,6 @@
 // reference page. Nothing here allocates or throws, because it also runs inside the user's process.
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -22,6 +21,8 @@ enum class OverlapMode { kOff, kOn, kVerify };
 enum class Timing { kOff, kEvents, kCupti };
 enum class ReuseFill { kZero, kNone, kPoison };
 inline constexpr std::uint8_t kPoisonByte = 0xa5;
+
+enum class Readers : std::uint8_t { kOwner, kGroup, kEveryone };
 
 // A size in bytes, or a share of the device's memory ("25%").
 struct MemoryLimit {
@@ -48,7 +49,7 @@ struct AlertLimits {
 struct Options {
   Mode mode = Mode::kSafe;
   std::string_view out = "gpuopt-out";
-  std::string_view job;
+  std::string_view job{};
   std::string_view checkpoint{};
   LogLevel log = LogLevel::kWarning;
   bool pool = true;
@@ -66,6 +67,7 @@ struct Options {
   std::string_view baseline{};
   std::string_view metrics_dir{};
   std::string_view profiles{};
+  Readers readers = Readers::kOwner;
 };
 
 struct OptionSpec {
@@ -81,6 +83,7 @@ struct OptionSpec {
 std::span<const OptionSpec> option_table();
 
 // Reads every variable that is set and not empty. A bad value is reported and keeps its default.
+// A privileged process reads none, and is in the mode off.
 Options options_from_environment(void (*on_bad_value)(const OptionSpec& option, const char* text));
 
 }  // namespace gpuopt::protocol

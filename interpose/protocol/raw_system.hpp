@@ -14,6 +14,17 @@
 #include <string_view>
 #include <utility>
 
+// Older headers lack these. Their numbers are the same on every architecture.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 namespace gpuopt::protocol {
 
 // Owns a descriptor. Any negative number means none.

@@ -47,9 +47,7 @@ struct Spawn {
 };
 
 void close_from(int first) {
-#ifdef SYS_close_range
   if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-#endif
   syscall(SYS_close, first);  // leaves room for the listing in a full table
   const Descriptor listing = open_for_reading("/proc/self/fd");
   alignas(dirent64) char entries[2048];

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -73,7 +72,7 @@ void warn_of_bad_setting(const protocol::OptionSpec& option, const char* text) {
 Session* Session::start() {
   if (Session* session = existing()) return session;
   if (starter.peek() == kStartIsOver) return existing();
-  if (loader::settings().mode == protocol::Mode::kOff || getauxval(AT_SECURE) != 0) {
+  if (loader::settings().mode == protocol::Mode::kOff) {
     starter.get().store(kStartIsOver);
     return nullptr;
   }

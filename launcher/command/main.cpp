@@ -15,6 +15,7 @@
 #include "launcher/compare/compare.hpp"
 #include "launcher/devices/commands.hpp"
 #include "launcher/doctor/doctor.hpp"
+#include "launcher/reference/reference.hpp"
 #include "launcher/watcher/watcher.hpp"
 
 namespace gpuopt::command {
@@ -181,6 +182,24 @@ void add_watch(CLI::App& app) {
   });
 }
 
+// For the build, which installs what this prints.
+void add_describe(CLI::App& app) {
+  static std::string form;
+  static std::string program;
+  CLI::App* command = app.add_subcommand("describe")->group("");
+  command->add_option("FORM", form)->required()->check(CLI::IsMember({"man", "bash", "zsh"}));
+  command->add_option("PROGRAM", program)
+      ->required()
+      ->check(CLI::IsMember({"gpuopt", "gpuopt-run"}));
+  command->callback([&app] {
+    const reference::Command described =
+        program == "gpuopt" ? reference::describe(app) : reference::describe_gpuopt_run();
+    print(form == "man"    ? reference::man_page(described, GPUOPT_VERSION)
+          : form == "bash" ? reference::bash_completion(described)
+                           : reference::zsh_completion(described));
+  });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Reports on jobs that ran under gpuopt-run or LD_PRELOAD=libgpuopt.so.", "gpuopt");
   app.set_version_flag("--version", "gpuopt " GPUOPT_VERSION);
@@ -197,6 +216,7 @@ int run(int argc, char** argv) {
   add_calibrate(app);
   add_doctor(app);
   add_watch(app);
+  add_describe(app);
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {

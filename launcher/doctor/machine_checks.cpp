@@ -30,9 +30,13 @@ std::string path_of_library(const std::string& name) {
   return library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, &loaded) == 0 ? loaded->l_name : "";
 }
 
-Check check_library() {
+fs::path own_prefix() {
   std::error_code ignored;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+}
+
+Check check_library() {
+  const fs::path prefix = own_prefix();
   for (const char* folder : {"lib", "lib64"}) {
     const fs::path library = prefix / folder / "libgpuopt.so";
     if (access(library.c_str(), R_OK) == 0) return {"libgpuopt", State::kFound, library};
@@ -85,7 +89,8 @@ Check check_cupti() {
 }
 
 Check check_unwinder() {
-  const std::string path = path_of_library("libunwind.so.8");
+  std::string path = path_of_library(own_prefix() / "lib/gpuopt/unwind/libunwind.so.8");
+  if (path.empty()) path = path_of_library("libunwind.so.8");
   if (!path.empty()) return {"libunwind", State::kFound, path};
   return {"libunwind", State::kAbsent, "libunwind.so.8 was not found",
           "call sites then come from a slower unwinder; install libunwind8"};

@@ -100,7 +100,7 @@ protocol::Options checked_options_from_environment() {
 std::string help_text() {
   std::string text =
       "Usage: gpuopt-run [options] [--] PROGRAM [ARG...]\n\n"
-      "Runs an unmodified CUDA or OpenCL program with gpuopt loaded, and reports on it.\n"
+      "Runs an unmodified CUDA, HIP or OpenCL program with gpuopt loaded, and reports on it.\n"
       "Each option can also be set by the variable beside it; the option wins.\n\n";
   for (const OptionSpec& option : protocol::option_table()) {
     constexpr std::size_t kVariableColumn = 32;

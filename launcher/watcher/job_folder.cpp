@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "analysis/cluster/node_folders.hpp"
+#include "analysis/timeline/file_io.hpp"
 #include "analysis/timeline/proc_files.hpp"
 #include "launcher/nodes/liveness.hpp"
 
@@ -35,6 +36,23 @@ std::string time_stamp() {
   return stamp;
 }
 
+// In a folder such as /tmp, anyone can take a name first. Another user's folder there is refused
+// only under the default name, which nobody has chosen; one such as /scratch/project is usual.
+std::optional<fs::path> planted_part_of(const fs::path& out) {
+  for (fs::path part = out; part.has_relative_path(); part = part.parent_path()) {
+    struct stat own {};
+    struct stat parent {};
+    if (lstat(part.c_str(), &own) != 0 || stat(part.parent_path().c_str(), &parent) != 0) continue;
+    const bool is_open = (parent.st_mode & S_ISVTX) != 0 && (parent.st_mode & S_IWOTH) != 0;
+    const bool is_foreign =
+        own.st_uid != geteuid() && own.st_uid != 0 && own.st_uid != parent.st_uid;
+    if (is_open && is_foreign &&
+        (S_ISLNK(own.st_mode) || part.filename() == protocol::Options().out))
+      return part;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 JobFolder::JobFolder(const std::string& out, const std::string& key, pid_t first_pid)
@@ -44,13 +62,19 @@ JobFolder::JobFolder(const std::string& out, const std::string& key, pid_t first
        parent = parent.parent_path()) {
     created_parents_.push_back(parent);
   }
-  fs::create_directories(out, error);
+  // Before, so that nothing is made behind a link; and after, in case one came meanwhile.
+  std::optional<fs::path> planted = planted_part_of(out);
+  if (!planted) {
+    fs::create_directories(out, error);
+    planted = planted_part_of(out);
+  }
+  if (planted) error = std::make_error_code(std::errc::permission_denied);
 
   while (!error && path_.empty()) {
     if (const std::optional<std::string> running = claim_.find_running()) {
       job_path_ = fs::path(out) / *running;
       const std::string others = job_path_ + '/' + cluster::kNodesFolder;
-      mkdir(others.c_str(), S_IRWXU);
+      timeline::make_new_folder(others);
       node_name_ = create(others, place_name(first_pid), error);
       continue;
     }
@@ -64,8 +88,11 @@ JobFolder::JobFolder(const std::string& out, const std::string& key, pid_t first
   }
   if (error) {
     job_path_.clear();
-    failure_ = "cannot create a job folder in " + out + ": " + error.message() +
-               "; there will be no report (GPUOPT_OUT chooses the place)";
+    failure_ =
+        "cannot create a job folder in " + out + ": " +
+        (planted ? planted->string() + " is another user's, in a folder that anyone can write"
+                 : error.message()) +
+        "; there will be no report (GPUOPT_OUT chooses the place)";
   } else if (node_name_.empty()) {
     previous_latest_ = fs::read_symlink(fs::path(out) / kLatestLink, error);
     point_latest_at(name_);
@@ -76,7 +103,7 @@ JobFolder::JobFolder(const std::string& out, const std::string& key, pid_t first
 std::string JobFolder::create(const std::string& parent, const std::string& stem,
                               std::error_code& error) {
   std::string name = stem;
-  for (int attempt = 2; mkdir((fs::path(parent) / name).c_str(), S_IRWXU) != 0; ++attempt) {
+  for (int attempt = 2; !timeline::make_new_folder(fs::path(parent) / name); ++attempt) {
     if (errno != EEXIST) {
       error.assign(errno, std::generic_category());
       return {};
@@ -87,8 +114,7 @@ std::string JobFolder::create(const std::string& parent, const std::string& stem
   // The file gets its name once it is locked, or others would take the watcher for dead.
   const std::string pids = path_ + "/" + nodes::kPidsFile;
   const std::string draft = pids + ".tmp";
-  pids_ = protocol::Descriptor(
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  pids_ = protocol::Descriptor(timeline::open_to_append(draft).release());
   is_locked_ = nodes::is_on_local_disk(path_) && flock(pids_.get(), LOCK_EX) == 0;
   std::rename(draft.c_str(), pids.c_str());
   return name;
@@ -121,9 +147,7 @@ void JobFolder::note_pid(pid_t pid) const {
 
 void JobFolder::note_slurm_job(const std::string& id) {
   if (id.empty() || job_path_.empty() || std::exchange(is_marked_, true)) return;
-  const std::string mark = job_path_ + '/' + kSlurmMarkPrefix + id;
-  const protocol::Descriptor made(
-      open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  timeline::open_to_append(job_path_ + '/' + kSlurmMarkPrefix + id);
 }
 
 void JobFolder::discard() {

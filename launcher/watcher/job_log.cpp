@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/timeline/file_io.hpp"
 #include "launcher/watcher/console.hpp"
 
 namespace gpuopt::watcher {
@@ -26,6 +27,7 @@ constexpr spdlog::level::level_enum kSpdlogLevels[] = {spdlog::level::trace, spd
 // A folder that cannot be written is reported once, by the recorder, so the log fails in silence.
 JobLog::JobLog(const std::string& folder, LogLevel level) : level_(level) {
   if (folder.empty() || level == LogLevel::kOff) return;
+  timeline::open_to_append(folder + "/gpuopt.log");  // spdlog would go by the umask
   try {
     file_ = std::make_unique<spdlog::logger>(
         "gpuopt", std::make_shared<spdlog::sinks::rotating_file_sink_st>(

@@ -1,7 +1,5 @@
 #include "launcher/watcher/peers.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -38,8 +36,8 @@ std::optional<report::Report> write_merged_report(const std::string& folder, boo
         return state && state->final;
       });
     };
-    timeline::publish_file(folder + "/report.html", page, timeline::Readers::kOwner);
-    timeline::publish_file(folder + "/report.json", json, timeline::Readers::kOwner);
+    timeline::publish_file(folder + "/report.html", page);
+    timeline::publish_file(folder + "/report.json", json);
     // The last node may have completed the report while this one was made.
     return !report.final && !is_retry && all_have_ended() ? write_merged_report(folder, true)
                                                           : report;
@@ -63,9 +61,7 @@ std::int64_t Peers::clock_offset_ns() const {
 bool Peers::is_first_that_runs() const {
   for (const std::string& name : cluster::node_names(folder_.job_path())) {
     if (name == folder_.node_name()) break;
-    const std::string node = cluster::node_folder(folder_.job_path(), name);
-    const auto state = cluster::state_of_node(node);
-    if (!(state && state->final) && !nodes::watcher_is_gone(node)) return false;
+    if (!nodes::watcher_is_done(cluster::node_folder(folder_.job_path(), name))) return false;
   }
   return true;
 }
@@ -108,15 +104,13 @@ std::string Peers::finish() {
   const std::string& job = folder_.job_path();
   const std::vector<std::string> names = cluster::node_names(job);
   const bool others_run = std::ranges::any_of(names, [&](const std::string& name) {
-    const std::string node = cluster::node_folder(job, name);
-    const auto state = cluster::state_of_node(node);
-    return name != folder_.node_name() && !(state && state->final) && !nodes::watcher_is_gone(node);
+    return name != folder_.node_name() && !nodes::watcher_is_done(cluster::node_folder(job, name));
   });
   if (others_run) return {};
   const std::optional<report::Report> report = write_merged_report(job, false);
   if (!report || nodes::awaits_ranks(report->launch)) return {};
   folder_.claim().release();
-  const bool is_chosen = mkdir((job + "/.summarised").c_str(), S_IRWXU) == 0 || errno != EEXIST;
+  const bool is_chosen = timeline::make_new_folder(job + "/.summarised") || errno != EEXIST;
   return is_chosen ? report::render_summary(*report, job + "/report.json") : "";
 }
 

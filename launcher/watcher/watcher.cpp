@@ -8,6 +8,7 @@
 #include <csignal>
 #include <optional>
 
+#include "analysis/timeline/file_io.hpp"
 #include "analysis/timeline/state_codec.hpp"
 #include "launcher/processes/census.hpp"
 #include "launcher/watcher/job.hpp"
@@ -102,8 +103,10 @@ class Watcher {
       const bool joining = kind == MessageKind::kRoot || kind == MessageKind::kSegment;
       if (joining && !job_) {
         // The library has already warned about any bad value.
+        const protocol::Options options = protocol::options_from_environment(nullptr);
+        timeline::set_readers(options.readers);
         job_.emplace(JobPlace{out_, key_, start_folder_, processes::text_of(inbox_.name())},
-                     protocol::options_from_environment(nullptr), announcement.sender.pid);
+                     options, announcement.sender.pid);
       }
       if (job_) job_->handle(announcement);
       if (!joining) leaving_.push_back(std::move(announcement.connection));

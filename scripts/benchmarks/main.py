@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import memory, small, watcher, whole_runs
+from . import memory, small, soak, watcher, whole_runs
 from .running import Unmeasured
 
 GROUPS = {
@@ -14,6 +14,7 @@ GROUPS = {
     "opencv": whole_runs.opencv,
     "unhelped": whole_runs.unhelped,
     "watcher": watcher.watcher,
+    "soak": soak.soak,
 }
 
 

@@ -17,8 +17,20 @@ HIPCC_PACKAGES=(hipcc)
 
 BUNDLE_PACKAGES=(binutils patchelf)
 
+# What CPack needs to work out a .deb's dependencies.
+DEB_PACKAGES=(dpkg-dev file)
+
+# From conda-forge: a compiler and libraries for a tarball that runs on glibc 2.28.
+OLDEST_GLIBC=2.28
+PORTABLE_CONDA_PACKAGES=(
+  gxx_linux-64=12 "sysroot_linux-64=$OLDEST_GLIBC" cli11=2.3 elfutils fmt=9 libunwind=1.6 lz4-c
+  nlohmann_json spdlog=1.11 xxhash zlib zstd
+)
+
+AARCH64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
+
 TEST_PACKAGES=(
-  "${POCL_PACKAGES[@]}" "${BUNDLE_PACKAGES[@]}"
+  "${POCL_PACKAGES[@]}" "${BUNDLE_PACKAGES[@]}" "${DEB_PACKAGES[@]}" groff-base procps zsh
   clblast-tests clpeak libbenchmark-dev python3-jsonschema python3-numpy python3-opencv python3-pyopencl
   python3-pytest strace
 )

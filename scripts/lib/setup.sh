@@ -67,6 +67,11 @@ mark_installed() {
   echo "$*" >"$1/.installed"
 }
 
+# install_from_conda FOLDER PIN...: makes FOLDER an environment that holds those packages.
+install_from_conda() {
+  is_installed "$@" || { create_conda_environment "$@" && mark_installed "$@"; }
+}
+
 # install_wheels FOLDER PIN...: makes FOLDER a virtual environment that holds the wheels.
 install_wheels() {
   is_installed "$@" && return
@@ -142,10 +147,7 @@ provide_rmm() {
 provide_promtool() {
   local prefix=$DEPS/prometheus
   PROMTOOL=''
-  if ! is_installed "$prefix" "$PROMETHEUS_PACKAGE"; then
-    create_conda_environment "$prefix" "$PROMETHEUS_PACKAGE" || return
-    mark_installed "$prefix" "$PROMETHEUS_PACKAGE"
-  fi
+  install_from_conda "$prefix" "$PROMETHEUS_PACKAGE" || return
   PROMTOOL=$prefix/bin/promtool
 }
 
@@ -178,6 +180,23 @@ provide_frameworks() {
     mark_installed "$prefix" "${pins[@]}"
   fi
   FRAMEWORKS_PYTHON=$prefix/bin/python
+}
+
+# Gets the vendors' headers for a build that is to serve every device, or ends the script.
+provide_all_headers() {
+  install_packages "${BUILD_PACKAGES[@]}" "${HIP_PACKAGES[@]}"
+  provide_cuda || die "could not get CUDA 13; install the toolkit, or set CUDA_HOME to it"
+  provide_nvml || die "could not get nvml.h"
+  provide_nccl || die "could not get nccl.h"
+}
+
+# configure_foreign [CMAKE_OPTION...], after provide_all_headers, for a compiler that has a C library
+# of its own. The rest of /usr/include must stay out of its sight.
+configure_foreign() {
+  local headers=$BUILD/vendor-headers
+  mkdir -p "$headers"
+  ln -sfn -t "$headers" /usr/include/{CL,hip}
+  configure -B "$BUILD" -DGPUOPT_OPENCL_INCLUDE_DIR="$headers" -DGPUOPT_HIP_INCLUDE_DIR="$headers" "$@"
 }
 
 # configure [CMAKE_OPTION...], after provide_cuda.

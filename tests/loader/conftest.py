@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -5,12 +6,23 @@ import pytest
 
 from harness import SANITIZER, TEST_BIN, optimised, run
 
+# Set by scripts/check-aarch64: a build whose programs run under qemu-user.
+EMULATED = os.environ.get("EMULATED_BUILD_DIR")
 CALLS = {
     "driver": "cuStreamSynchronize",
     "runtime": "cudaStreamSynchronize",
     "hip": "hipStreamSynchronize",
     "opencl": "clFinish",
 }
+
+
+# The program gets the foreign libgpuopt.so in the place of this machine's.
+UNDER_QEMU = [
+    *("sh", "-c"),
+    'list=$(echo "$LD_PRELOAD" | sed "s|[^:]*/libgpuopt.so|$0/lib/libgpuopt.so|"); '
+    'exec env -u LD_PRELOAD qemu-aarch64 -E "LD_PRELOAD=$list" "$@"',
+    EMULATED,
+]
 
 
 @dataclass
@@ -24,7 +36,8 @@ class Mocks:
     def command(self, steps, host="host"):
         if not (self.folder / host).exists():
             pytest.skip(f"{self.folder / host} was not built")
-        return [self.folder / host, *steps.replace("CALL", self.call).split()]
+        command = [self.folder / host, *steps.replace("CALL", self.call).split()]
+        return [*UNDER_QEMU, *command] if EMULATED else command
 
     def compare(self, steps, host="host", env=None):
         """Runs the steps bare and under gpuopt, and gives the lines that both print."""
@@ -53,6 +66,6 @@ def search_in(monkeypatch):
 
 @pytest.fixture(params=CALLS)
 def mocks(request, tmp_path, search_in):
-    folder = TEST_BIN / "loader" / request.param
+    folder = (Path(EMULATED, "tests/bin") if EMULATED else TEST_BIN) / "loader" / request.param
     search_in(folder)
     return Mocks(folder, CALLS[request.param], tmp_path)

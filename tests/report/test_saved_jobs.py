@@ -8,11 +8,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from harness import GPUOPT, run
+from harness import GPUOPT, optimised, run
 from report_checks import SCHEMA, rendered, validate
 
 # Written by gpuopt 0.1.0 for five steps of the train example. Never regenerate it.
 FIRST_VERSION = Path(__file__).parent / "recording_v1"
+FIXTURES = sorted(Path(__file__).parent.glob("recording_v*"))
 PROSE = {"basis", "reason", "meaning"}
 
 
@@ -39,8 +40,17 @@ def test_the_schema_is_well_formed_and_rejects_a_report_without_a_fixed_key(job)
         validate(report)
 
 
-def test_a_recording_of_the_first_version_gives_the_figures_that_it_gave(job):
-    expected = json.loads((FIRST_VERSION / "report.json").read_text())
+def test_every_version_up_to_the_one_that_is_written_has_a_fixture(tmp_path):
+    state = run(optimised(["true"]), tmp_path).job / "recording/job.state"
+    written = int.from_bytes(state.read_bytes()[8:12], "little")
+    stored = [(fixture / "recording/job.state").read_bytes()[8:12] for fixture in FIXTURES]
+    assert sorted(int.from_bytes(field, "little") for field in stored) == [*range(1, written + 1)]
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
+def test_a_recording_of_each_version_gives_the_figures_that_it_gave(tmp_path, fixture):
+    job = shutil.copytree(fixture / "recording", tmp_path / "job/recording").parent
+    expected = json.loads((fixture / "report.json").read_text())
     assert limited_to(json.loads(rendered(job, "json")), expected) == expected
 
 

@@ -1,6 +1,8 @@
 #include "interpose/api/gpu/memory.hpp"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -15,12 +17,20 @@ namespace {
 using optimize::Block;
 using protocol::MemoryKind;
 
+// The C library's function, which needs no system call, came with glibc 2.29.
+unsigned current_node() {
+  unsigned node = 0;
+#if __GLIBC_PREREQ(2, 29)
+  getcpu(nullptr, &node);
+#else
+  syscall(SYS_getcpu, nullptr, &node, nullptr);
+#endif
+  return node;
+}
+
 // Pinned pages lie on the NUMA node of the thread that asked for them.
 std::uint64_t pinned_class(std::optional<unsigned> flags) {
-  unsigned node = 0;
-  unsigned core = 0;
-  getcpu(&core, &node);
-  return std::uint64_t{node} << 33 | (flags ? *flags : std::uint64_t{1} << 32);
+  return std::uint64_t{current_node()} << 33 | (flags ? *flags : std::uint64_t{1} << 32);
 }
 
 void add_block(Scope& scope, Address address, std::uint64_t bytes, MemoryKind kind, Block block) {

@@ -1,0 +1,1 @@
+gpuopt_pytest_folder()
