@@ -54,7 +54,10 @@ class ProcessRecorder : private timeline::RecordSink {
     return !model_.patterns.launches.empty() || !model_.patterns.allocations.empty();
   }
   // Whether it belongs in the report and the recording.
-  bool listed() const { return model_.identity.root || made_gpu_calls_ || model_.wrote_checkpoint; }
+  bool listed() const {
+    return model_.identity.root || made_gpu_calls_ || model_.wrote_checkpoint ||
+           model_.ending.kind == timeline::EndKind::kUnseen;
+  }
 
  private:
   void on_call(const protocol::CallRecord& call) override;

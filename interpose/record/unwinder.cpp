@@ -13,6 +13,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
 #include <cstring>
 
 #include "interpose/loader/fork_barrier.hpp"
@@ -68,7 +69,7 @@ std::size_t unwind_slowly(std::span<void*> frames) {
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* data) {
         auto& room = *static_cast<std::span<void*>*>(data);
-        const _Unwind_Ptr address = _Unwind_GetIP(context);
+        const std::uintptr_t address = _Unwind_GetIP(context);
         if (room.empty() || address == 0) return _URC_END_OF_STACK;
         room.front() = reinterpret_cast<void*>(address);
         room = room.subspan(1);

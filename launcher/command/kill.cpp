@@ -35,6 +35,8 @@ class Kill {
           "the job runs on " + job_.status().report.host +
           ", or in a container there, and no watcher answers; run gpuopt kill in that place");
     }
+    if (job_.status().is_here && job_.find_processes().empty() && !job_.foreign_processes().empty())
+      throw std::runtime_error("the job is another user's; end it as that user");
     if (impact().holds_separate_programs && slurm_job_.empty() && names_a_pid(options_.job)) {
       throw std::runtime_error(
           "separately started programs share this job; to end them all, name its folder, " +

@@ -24,7 +24,7 @@ DEB_PACKAGES=(dpkg-dev file)
 OLDEST_GLIBC=2.28
 PORTABLE_CONDA_PACKAGES=(
   gxx_linux-64=12 "sysroot_linux-64=$OLDEST_GLIBC" cli11=2.3 elfutils fmt=9 libunwind=1.6 lz4-c
-  nlohmann_json spdlog=1.11 xxhash zlib zstd
+  nlohmann_json spdlog=1.11 bzip2 xxhash xz zlib zstd
 )
 
 AARCH64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)

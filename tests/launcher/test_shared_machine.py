@@ -51,7 +51,7 @@ def test_another_user_reads_a_job_only_if_asked_to_and_never_ends_it(shared, rea
         job.await_allocations(3)
         eventually((job.job / "recording/job.state").exists)
         shown = run([*other, "report", job.job, "--format", "json"], shared)
-        assert run([*other, "kill", job.job, "--force"], shared).status != 0
+        assert run([*other, "kill", job.job, "--force"], shared).status == 1
         assert job.finish().status == 0
     if readers == "owner":
         assert shown.status == 1 and "Permission denied" in shown.stderr
