@@ -48,6 +48,13 @@ class Mocks:
         assert self.last.behaviour == bare.behaviour, self.last.stderr
         return bare.stdout.splitlines()
 
+    def preloaded(self, command, libraries):
+        if EMULATED:  # qemu-user refuses the clone by which the library would start its watcher
+            return run(
+                optimised(["env", f"LD_PRELOAD={libraries}", *command]), self.scratch / "ours"
+            )
+        return run(command, self.scratch / "ours", {"LD_PRELOAD": libraries})
+
     @property
     def counted(self):
         return self.last.calls.get(self.call, 0)

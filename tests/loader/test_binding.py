@@ -156,7 +156,7 @@ def test_another_interposer_still_runs(mocks, ours_first):
     command = mocks.command("call:default:plain_call call:default:CALL", "linked_host")
     bare = run(command, mocks.scratch / "bare", {"LD_PRELOAD": other})
     both = f"{LIBRARY}:{other}" if ours_first else f"{other}:{LIBRARY}"
-    result = run(command, mocks.scratch / "both", {"LD_PRELOAD": both})
+    result = mocks.preloaded(command, both)
     assert bare.stdout.count("the other interposer ran") == 2
     assert result.behaviour == bare.behaviour
     assert result.calls[mocks.call] == 2
