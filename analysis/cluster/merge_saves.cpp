@@ -86,7 +86,9 @@ SavedFile joined(const std::vector<const SavedFile*>& parts) {
   if (whole.ranks < whole.expected_ranks) whole.doubt = whole.doubt_about_ranks();
   const auto key = [](const timeline::FileStamp& file) { return std::tie(file.path, file.bytes); };
   std::ranges::sort(whole.files, {}, key);
-  whole.files.erase(std::ranges::unique(whole.files, {}, key).begin(), whole.files.end());
+  const auto is_same = [&](const auto& one, const auto& other) { return key(one) == key(other); };
+  whole.files.erase(std::unique(whole.files.begin(), whole.files.end(), is_same),
+                    whole.files.end());
   if (!whole.files.empty()) whole.bytes = 0;
   for (const timeline::FileStamp& file : whole.files) whole.bytes += file.bytes;
   return whole;

@@ -7,6 +7,7 @@
 #include <set>
 #include <system_error>
 #include <thread>
+#include <tuple>
 
 #include "analysis/hardware/logger.hpp"
 #include "analysis/timeline/clock.hpp"
@@ -22,7 +23,10 @@ struct Wanted {
   std::uint32_t vendor = 0;
   std::string name;
 
-  auto operator<=>(const Wanted&) const = default;
+  bool operator<(const Wanted& other) const {
+    return std::tie(uuid, pci_address, vendor, name) <
+           std::tie(other.uuid, other.pci_address, other.vendor, other.name);
+  }
 };
 
 }  // namespace

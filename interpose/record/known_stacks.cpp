@@ -37,7 +37,8 @@ struct Frame {
 };
 
 // Other functions' frames are read, which a sanitizer would take for a fault.
-[[gnu::no_sanitize("address", "thread")]] std::uintptr_t value_at(const std::uintptr_t* place) {
+__attribute__((no_sanitize("address", "thread"))) std::uintptr_t value_at(
+    const std::uintptr_t* place) {
   return *place;
 }
 

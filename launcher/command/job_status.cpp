@@ -1,5 +1,6 @@
 #include "launcher/command/job_status.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -149,8 +150,10 @@ std::optional<JobStatus> status_in_slurm(const std::string& id, const std::strin
     if (found && state && state->final && !has_several_nodes(folder)) continue;
     JobStatus step = status_in(folder);
     if (found && found->report.running && step.report.running) {
-      throw std::runtime_error("Slurm job " + id + " has several steps that have not ended; name " +
-                               "the folder of one, such as " + found->folder + " or " + folder);
+      throw std::runtime_error(
+          fmt::format("Slurm job {} has several steps that have not ended; name the folder of one, "
+                      "such as {} or {}",
+                      id, found->folder, folder));
     }
     if (!found || step.report.running) found = std::move(step);
   }

@@ -2,6 +2,11 @@
 
 #include <cuda.h>
 
+// Clang 14 refuses an attribute of the old form before a namespace's name.
+#include <rmm/detail/export.hpp>
+#undef RMM_EXPORT
+#define RMM_EXPORT [[gnu::visibility("default")]]
+
 #include <rmm/mr/device/pool_memory_resource.hpp>
 
 #include "tests/bench/pool_traces.hpp"
