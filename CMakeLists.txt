@@ -28,6 +28,10 @@ add_subdirectory(analysis/findings/kernels)
 add_subdirectory(analysis/replay)
 add_subdirectory(analysis/findings)
 add_subdirectory(analysis/report)
+# Every recorded call passes through these, and nothing may stand in for their functions.
+foreach(library timeline replay findings report)
+  target_compile_options(gpuopt_${library} PRIVATE -fno-semantic-interposition)
+endforeach()
 
 include(cmake/CudaPrograms.cmake)
 

@@ -1,7 +1,5 @@
 #include "analysis/findings/analyser.hpp"
 
-#include <bit>
-
 #include "analysis/findings/rules.hpp"
 #include "analysis/replay/communication.hpp"
 
@@ -22,7 +20,7 @@ constexpr std::uint64_t kPricedOneIn = 8;
 bool is_timed(const replay::Window& window) {
   std::size_t launches = 0;
   std::size_t untimed = 0;
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.work) {
     if (op.kind != Kind::kLaunch) continue;
     ++launches;
     if (!op.is_timed) ++untimed;
@@ -32,10 +30,20 @@ bool is_timed(const replay::Window& window) {
 
 }  // namespace
 
+Analyser::Analyser(timeline::ProcessModel& process)
+    : process_(process),
+      intake_(process, window_, arrivals_),
+      accounts_(process.time),
+      charts_(process.time) {
+  // Room that is never used costs no memory, and growing would touch twice as much.
+  window_.ops.reserve(kWindowOps);
+  window_.marks.reserve(kWindowOps);
+}
+
 void Analyser::add_call(const protocol::CallRecord& call, const timeline::CallNumbers& numbers,
                         std::uint32_t thread) {
   intake_.add_call(call, numbers, thread);
-  if (intake_.size() >= kWindowOps) analyse(false, false);
+  if (window_.size() >= kWindowOps) analyse(false, false);
 }
 
 bool Analyser::add_record(RecordType type, timeline::Bytes record, std::uint32_t thread,
@@ -44,7 +52,7 @@ bool Analyser::add_record(RecordType type, timeline::Bytes record, std::uint32_t
   if (type == RecordType::kContent) return intake_.add_content(record, thread);
   if (type == RecordType::kHookTime) return hook_time_.add(record);
   if (type == RecordType::kMark) {
-    if (intake_.size() >= kWindowOps) analyse(false, false);
+    if (window_.size() >= kWindowOps) analyse(false, false);
     return intake_.add_mark(record, thread);
   }
   using protocol::Effect;
@@ -62,14 +70,22 @@ bool Analyser::add_record(RecordType type, timeline::Bytes record, std::uint32_t
 
 bool Analyser::catch_up() {
   const std::uint64_t now = timeline::now_ns();
-  if (intake_.size() == 0 || waiting_since_ns_ == 0) waiting_since_ns_ = now;
-  if (now - waiting_since_ns_ < kLongestWaitNs) return false;
-  analyse(intake_.size() < kWindowOps / 64, false);
-  return true;
+  if (window_.size() == 0 || waiting_since_ns_ == 0) waiting_since_ns_ = now;
+  const bool has_waited = now - waiting_since_ns_ >= kLongestWaitNs;
+  if (has_waited) analyse(window_.size() < kWindowOps / 64, false);
+  const bool seeks_step = windows_ != 0 && windows_ >= 2 * windows_at_last_search_;
+  if (seeks_step) find_step();
+  return has_waited || seeks_step;
 }
 
 void Analyser::finish() {
   analyse(true, true);
+  find_step();
+}
+
+void Analyser::find_step() {
+  windows_at_last_search_ = windows_;
+  if (const std::optional<timeline::Step> step = steps_.find()) process_.time.step = step;
 }
 
 void Analyser::describe_devices() {
@@ -115,8 +131,8 @@ void Analyser::apply_rules(const replay::Schedule& before) {
 
 void Analyser::analyse(bool all, bool is_last) {
   waiting_since_ns_ = 0;
-  intake_.take(all, window_);
-  if (window_.ops.empty() && windows_ == 0) return;
+  if (window_.size() == 0 && windows_ == 0) return;
+  arrivals_.close(all);
   ++windows_;
   describe_devices();
   durations_.estimate(window_);
@@ -131,12 +147,10 @@ void Analyser::analyse(bool all, bool is_last) {
   replay::add_communication(window_, process_.time);
   charts_.add(window_);
   steps_.add(window_);
-  if (is_last || std::has_single_bit(windows_)) {
-    if (const std::optional<timeline::Step> step = steps_.find()) process_.time.step = step;
-  }
   if (is_last) window_.lifetimes = blocks_.end_all(static_cast<double>(process_.time.last_ns));
   hook_time_.take_out(window_);
   apply_rules(before);
+  arrivals_.reopen();
 }
 
 }  // namespace gpuopt::findings

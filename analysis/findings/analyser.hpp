@@ -17,8 +17,7 @@ namespace gpuopt::findings {
 // memory.
 class Analyser {
  public:
-  explicit Analyser(timeline::ProcessModel& process)
-      : process_(process), intake_(process), accounts_(process.time), charts_(process.time) {}
+  explicit Analyser(timeline::ProcessModel& process);
 
   void add_call(const protocol::CallRecord& call, const timeline::CallNumbers& numbers,
                 std::uint32_t thread);
@@ -33,9 +32,12 @@ class Analyser {
  private:
   void analyse(bool all, bool is_last);
   void describe_devices();
+  void find_step();
   void apply_rules(const replay::Schedule& before);
 
   timeline::ProcessModel& process_;
+  replay::Window window_;
+  replay::Arrivals arrivals_{window_};
   replay::Intake intake_;
   replay::Durations durations_;
   replay::HookTime hook_time_;
@@ -46,8 +48,8 @@ class Analyser {
   replay::StepFinder steps_;
   replay::Accounts accounts_;
   replay::Charts charts_;
-  replay::Window window_;
   std::uint64_t windows_ = 0;
+  std::uint64_t windows_at_last_search_ = 0;  // for a step
   std::uint64_t waiting_since_ns_ = 0;
 };
 

@@ -1,5 +1,6 @@
 add_library(gpuopt_replay STATIC
   accounts.cpp
+  arrivals.cpp
   blocks.cpp
   charts.cpp
   communication.cpp

@@ -16,17 +16,13 @@ void add_host_time(const Op& op, timeline::HostTime& host) {
 
 }  // namespace
 
-timeline::DeviceTime& device_row(timeline::TimeModel& time, std::uint32_t device) {
-  const auto found = std::ranges::find(time.devices, device, &timeline::DeviceTime::device);
-  return found != time.devices.end() ? *found
-                                     : time.devices.emplace_back(timeline::DeviceTime{device});
-}
-
-timeline::KernelTime& Accounts::kernel_row(std::uint32_t kernel, bool graph) {
-  const auto [row, is_new] = kernel_rows_.try_emplace(
-      std::uint64_t{kernel} << 1U | (graph ? 1U : 0U), time_.kernels.size());
-  if (is_new) time_.kernels.push_back({kernel, graph});
-  return time_.kernels[row->second];
+inline timeline::KernelTime& Accounts::kernel_row(std::uint32_t kernel, bool graph) {
+  std::uint32_t& row = kernel_rows_[graph ? 1 : 0].at(kernel);
+  if (row == 0) {
+    time_.kernels.push_back({kernel, graph});
+    row = static_cast<std::uint32_t>(time_.kernels.size());
+  }
+  return time_.kernels[row - 1];
 }
 
 void Accounts::add(const protocol::DeviceTimeRecord& sample, std::uint32_t kernel) {
@@ -61,7 +57,6 @@ void Accounts::add(const protocol::DeviceTimeRecord& sample, std::uint32_t kerne
 
 void Accounts::add(const Window& window) {
   for (const Op& op : window.ops) {
-    if (op.is_mark()) continue;
     add_host_time(op, time_.host);
     if (!op.uses_device()) continue;
     if (op.kind == Kind::kLaunch) {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <unordered_map>
+#include <array>
 
 #include "analysis/replay/window.hpp"
+#include "analysis/timeline/by_number.hpp"
 
 namespace gpuopt::replay {
 
@@ -18,9 +19,14 @@ class Accounts {
   timeline::KernelTime& kernel_row(std::uint32_t kernel, bool graph);
 
   timeline::TimeModel& time_;
-  std::unordered_map<std::uint64_t, std::size_t> kernel_rows_;
+  // From 1; the second is of graphs.
+  std::array<timeline::ByNumber<std::uint32_t>, 2> kernel_rows_;
 };
 
-timeline::DeviceTime& device_row(timeline::TimeModel& time, std::uint32_t device);
+inline timeline::DeviceTime& device_row(timeline::TimeModel& time, std::uint32_t device) {
+  const auto found = std::ranges::find(time.devices, device, &timeline::DeviceTime::device);
+  return found != time.devices.end() ? *found
+                                     : time.devices.emplace_back(timeline::DeviceTime{device});
+}
 
 }  // namespace gpuopt::replay

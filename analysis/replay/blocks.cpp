@@ -11,14 +11,17 @@ constexpr std::size_t kMaxSizes = 4096;
 
 }  // namespace
 
-Blocks::Block* Blocks::find(std::uint64_t address) {
-  auto found = live_.upper_bound(address);
-  if (found == live_.begin()) return nullptr;
-  --found;
-  return address - found->first < found->second.extent ? &found->second : nullptr;
+inline Blocks::Block* Blocks::find(std::uint64_t address) {
+  return found_.get({0, address}, [&]() -> Block* {
+    auto found = live_.upper_bound(address);
+    if (found == live_.begin()) return nullptr;
+    --found;
+    return address - found->first < found->second.extent ? &found->second : nullptr;
+  });
 }
 
 void Blocks::allocate(Op& op) {
+  found_.forget();
   if (const auto earlier = freed_.find({op.site, op.amount});
       earlier != freed_.end() && earlier->second != 0) {
     --earlier->second;
@@ -58,6 +61,7 @@ void Blocks::end(const Block& block, Nanos time) {
 }
 
 void Blocks::release(Op& op) {
+  found_.forget();
   if (freed_.size() == kMaxSizes) freed_.clear();
   ++freed_[{op.site, op.amount}];
   const auto node = live_.extract(op.object);
@@ -66,18 +70,21 @@ void Blocks::release(Op& op) {
   end(node.mapped(), op.start);
 }
 
-void Blocks::name(std::uint64_t address, const Op& op, std::size_t first, Window& window) {
+inline void Blocks::name(std::uint64_t address, const Op& op, std::size_t first, Window& window) {
   Block* block = find(address);
   if (block == nullptr) return;
   const auto is_same = [&](const BlockUse& use) { return use.id == block->use.id; };
   if (std::ranges::any_of(std::span(window.blocks).subspan(first), is_same)) return;
   window.blocks.push_back(block->use);
-  block->use.is_first = false;
-  if (op.kind == Kind::kLaunch) block->use.must_migrate = false;
+  if (block->use.is_first) {
+    block->use.is_first = false;
+    window.first_uses_recycled_block |= block->use.is_recycled;
+  }
+  if (block->use.must_migrate && op.kind == Kind::kLaunch) block->use.must_migrate = false;
 }
 
 void Blocks::note_uses(const Window& window) {
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.work) {
     for (const BlockUse& use : window.blocks_of(op)) {
       if (!use.lifetime) continue;
       Lifetime& lifetime = lifetimes_[*use.lifetime];
@@ -89,7 +96,15 @@ void Blocks::note_uses(const Window& window) {
 
 void Blocks::resolve(Window& window) {
   window.blocks.clear();
-  for (Op& op : window.ops) {
+  window.first_uses_recycled_block = false;
+  const auto on_mark = [&](const Mark& mark) {
+    if (mark.kind != Mark::Kind::kPrefetch && mark.kind != Mark::Kind::kEscape) return;
+    if (Block* block = find(mark.object)) {
+      if (mark.kind == Mark::Kind::kPrefetch) block->use.must_migrate = false;
+      if (block->use.lifetime) lifetimes_[*block->use.lifetime].is_blind = true;
+    }
+  };
+  walk(window, on_mark, [&](Op& op) {
     const std::size_t first = window.blocks.size();
     if (op.kind == Kind::kLaunch) {
       if (op.is_blind) ++blind_launches_;
@@ -101,15 +116,10 @@ void Blocks::resolve(Window& window) {
       allocate(op);
     } else if (op.kind == Kind::kFree) {
       release(op);
-    } else if (op.kind == Kind::kPrefetch || op.kind == Kind::kEscape) {
-      if (Block* block = find(op.object)) {
-        if (op.kind == Kind::kPrefetch) block->use.must_migrate = false;
-        if (block->use.lifetime) lifetimes_[*block->use.lifetime].is_blind = true;
-      }
     }
     op.first_word = static_cast<std::uint32_t>(first);
     op.word_count = static_cast<std::uint8_t>(window.blocks.size() - first);
-  }
+  });
   window.has_host_visible_blocks = saw_host_visible_;
 }
 

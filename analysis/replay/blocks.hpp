@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analysis/replay/window.hpp"
+#include "analysis/timeline/memo.hpp"
 
 namespace gpuopt::replay {
 
@@ -31,6 +32,7 @@ class Blocks {
   void name(std::uint64_t address, const Op& op, std::size_t first, Window& window);
 
   std::map<std::uint64_t, Block> live_;
+  timeline::Memo<Block*, 64> found_;  // since live_ last changed
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint64_t> freed_;  // by site and size
   std::vector<Lifetime> lifetimes_;
   std::uint64_t blind_launches_ = 0;

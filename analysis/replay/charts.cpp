@@ -54,7 +54,7 @@ void Charts::make_room(Nanos first, Nanos last) {
   while (time_.span_ns() / time_.bucket_ns >= kBuckets) halve();
 }
 
-std::size_t Charts::bucket_of(Nanos time) const {
+inline std::size_t Charts::bucket_of(Nanos time) const {
   // A bucket is the shortest one, doubled so many times.
   const int doublings = std::countr_zero(time_.bucket_ns) - std::countr_zero(kShortestBucketNs);
   const std::uint64_t elapsed_ns = timeline::minus_or_zero(whole(time), time_.first_ns);
@@ -81,24 +81,21 @@ std::optional<std::uint32_t> Charts::stream_row(const Op& op) {
 }
 
 void Charts::add_busy_time(const Window& window) {
-  std::vector<const Op*> work;
-  for (const Op& op : window.ops) {
-    if (op.uses_device()) work.push_back(&op);
-  }
+  Window::Selection work = window.work;
   if (!std::ranges::is_sorted(work, {}, &Op::device_start))
     std::ranges::sort(work, {}, &Op::device_start);
-  for (const Op* op : work) {
-    if (const std::optional<std::uint32_t> row = stream_row(*op)) {
+  for (const Op& op : work) {
+    if (const std::optional<std::uint32_t> row = stream_row(op)) {
       timeline::StreamTime& stream = time_.streams[*row];
-      spread(op->device_start, op->device_end,
-             op->kind == Kind::kLaunch ? stream.kernels : stream.transfers);
+      spread(op.device_start, op.device_end,
+             op.kind == Kind::kLaunch ? stream.kernels : stream.transfers);
     }
-    Nanos& busy_until = busy_until_[op->device];
-    if (op->device_end <= busy_until) continue;
-    const Nanos start = std::max(op->device_start, std::exchange(busy_until, op->device_end));
-    timeline::DeviceTime& device = device_row(time_, op->device);
-    device.busy_ns += whole(op->device_end - start);
-    spread(start, op->device_end, device.busy);
+    Nanos& busy_until = busy_until_[op.device];
+    if (op.device_end <= busy_until) continue;
+    const Nanos start = std::max(op.device_start, std::exchange(busy_until, op.device_end));
+    timeline::DeviceTime& device = device_row(time_, op.device);
+    device.busy_ns += whole(op.device_end - start);
+    spread(start, op.device_end, device.busy);
   }
 }
 
@@ -138,14 +135,14 @@ void Charts::add_memory(const Op& op) {
 
 // From the middle of the window, where neither start-up nor clean-up is likely to be.
 void Charts::keep_slices(const Window& window) {
-  const auto count = static_cast<std::size_t>(std::ranges::count_if(window.ops, &Op::uses_device));
+  const auto count = window.work.size();
   if (count < time_.slices.size()) return;
   time_.slices.clear();
   std::size_t skipped = timeline::minus_or_zero(count, kMostSlices) / 2;
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.work) {
     if (time_.slices.size() == kMostSlices) break;
     const std::optional<std::uint32_t> row = stream_rows_[op.stream];
-    if (!op.uses_device() || !row) continue;
+    if (!row) continue;
     if (skipped != 0) {
       --skipped;
       continue;
@@ -161,17 +158,12 @@ void Charts::keep_slices(const Window& window) {
 }
 
 void Charts::add(const Window& window) {
-  const auto first = std::ranges::find_if_not(window.ops, &Op::is_mark);
-  if (first == window.ops.end()) return;
+  if (window.ops.empty()) return;
   Nanos last = 0;
-  for (const Op& op : window.ops) {
-    if (!op.is_mark()) last = std::max({last, op.end, op.device_end});
-  }
-  make_room(first->start, last);
+  for (const Op& op : window.ops) last = std::max(last, std::max(op.end, op.device_end));
+  make_room(window.ops.front().start, last);
   add_busy_time(window);
-  for (const Op& op : window.ops) {
-    if (op.kind == Kind::kAllocate || op.kind == Kind::kFree) add_memory(op);
-  }
+  for (const Op& op : window.memory_calls) add_memory(op);
   add_memory({.start = last});
   keep_slices(window);
 }

@@ -15,7 +15,7 @@ struct Stretch {
 // Apart, and in order of time.
 std::vector<Stretch> times_of_compute(const Window& window, std::uint8_t device) {
   std::vector<Stretch> kernels;
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.work) {
     if (op.kind == Kind::kLaunch && !op.is_collective && op.device == device)
       kernels.push_back({op.device_start, op.device_end});
   }
@@ -41,8 +41,7 @@ Nanos hidden_part(const Op& op, const std::vector<Stretch>& compute) {
 
 void add_communication(const Window& window, timeline::TimeModel& time) {
   std::map<std::uint8_t, std::vector<Stretch>> compute;
-  for (const Op& op : window.ops) {
-    if (!op.uses_device() || !op.communicates()) continue;
+  for (const Op& op : window.communication) {
     const auto [kernels, is_new] = compute.try_emplace(op.device);
     if (is_new) kernels->second = times_of_compute(window, op.device);
     timeline::DeviceTime& device = device_row(time, op.device);

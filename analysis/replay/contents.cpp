@@ -9,10 +9,9 @@ constexpr std::size_t kRemembered = 4096;
 
 void Contents::mark_repeats(Window& window) {
   std::vector<std::pair<Op*, std::uint64_t>> suspects;
-  std::uint64_t position = earlier_ops_;
-  for (Op& op : window.ops) {
-    ++position;
+  for (Op& op : window.copies) {
     if (!op.crosses_link() || op.word_count == 0) continue;
+    const std::uint64_t position = earlier_ops_ + window.index_of(op) + 1;
     seen_.resize(kRemembered);
     const std::span<const std::uint64_t> words = window.words_of(op);
     Seen now{words[0], std::nullopt, op.is_download(), op.device, position};
@@ -31,7 +30,7 @@ void Contents::mark_repeats(Window& window) {
     if (matches && !now.hash) now.hash = before.hash;
     before = now;
   }
-  earlier_ops_ = position;
+  earlier_ops_ += window.ops.size();
   for (const auto& [op, earlier] : suspects) {
     const Proof proof = proofs_[op->site];
     if (!proof.confirmed || proof.refuted) op->repeat = Repeat::kNo;

@@ -14,7 +14,7 @@ constexpr std::uint64_t kLeastScaledBytes = 16 << 10;
 // Below this, the host's delay between two events, which only ever adds, is much of a sample.
 constexpr Nanos kBarelyResolved = 15 * kMicrosecond;
 
-std::pair<std::uint64_t, std::uint64_t> key_of(const Op& op) {
+inline std::pair<std::uint64_t, std::uint64_t> key_of(const Op& op) {
   const std::uint64_t device = std::uint64_t{op.device} << 40U;
   if (op.is_kernel()) return {device | op.kernel, op.amount};
   if (op.kind == Kind::kLaunch) return {device | 1ULL << 32U, 0};
@@ -67,8 +67,7 @@ Nanos Durations::typical(Samples& samples, double scale) {
 }
 
 // Where there is no sample of that very size, the nearest stands in.
-Durations::Readings* Durations::readings_for(const Op& op) {
-  const Key key = key_of(op);
+Durations::Readings* Durations::readings_for(const Key& key) {
   auto found = samples_.lower_bound(key);
   const auto is_alike = [&](auto at) {
     return at != samples_.end() && at->first.first == key.first;
@@ -83,15 +82,22 @@ Durations::Readings* Durations::readings_for(const Op& op) {
   return is_alike(found) ? &found->second : nullptr;
 }
 
+Durations::Estimate Durations::estimate_for(const Key& key, double scale) {
+  Readings* readings = readings_for(key);
+  if (readings == nullptr) return {};
+  return {true, typical(readings->as_taken, scale), typical(readings->if_idle, scale)};
+}
+
 void Durations::estimate(Window& window) {
-  for (Op& op : window.ops) {
-    if (!op.uses_device()) continue;
-    Readings* readings = readings_for(op);
-    if (readings == nullptr) continue;
+  estimates_.forget();
+  for (Op& op : window.work) {
+    const Key key = key_of(op);
     const double scale = scale_of(op);
+    const Estimate estimate = estimates_.get(key, [&] { return estimate_for(key, scale); });
+    if (!estimate.exists) continue;
     op.is_timed = true;
-    op.work = op.sampled = typical(readings->as_taken, scale) * scale;
-    op.if_idle = std::min(op.sampled, typical(readings->if_idle, scale) * scale);
+    op.work = op.sampled = estimate.as_taken * scale;
+    op.if_idle = std::min(op.sampled, estimate.if_idle * scale);
   }
 }
 

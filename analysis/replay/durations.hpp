@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "analysis/replay/window.hpp"
+#include "analysis/timeline/memo.hpp"
 
 namespace gpuopt::replay {
 
@@ -29,13 +30,20 @@ class Durations {
     Samples as_taken;
     Samples if_idle;
   };
+  struct Estimate {
+    bool exists = false;
+    Nanos as_taken = 0;  // both for each unit of the scale
+    Nanos if_idle = 0;
+  };
   // A kernel and its threads, or a sort of copy and the logarithm of its size.
   using Key = std::pair<std::uint64_t, std::uint64_t>;
 
   static Nanos typical(Samples& samples, double scale);
-  Readings* readings_for(const Op& op);
+  Readings* readings_for(const Key& key);
+  Estimate estimate_for(const Key& key, double scale);
 
   std::map<Key, Readings> samples_;
+  timeline::Memo<Estimate, 256> estimates_;
 };
 
 }  // namespace gpuopt::replay

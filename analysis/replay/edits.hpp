@@ -48,7 +48,7 @@ class Edits {
 
   // The reference lasts until the next call.
   Edit& change(const Op& op) {
-    std::uint32_t& slot = slots_[static_cast<std::size_t>(&op - window_.ops.data())];
+    std::uint32_t& slot = slots_[window_.index_of(op)];
     if (slot == 0) {
       changes_.emplace_back();
       slot = static_cast<std::uint32_t>(changes_.size());

@@ -49,7 +49,6 @@ void HookTime::take_out(Window& window) {
   std::array<Cost, kKinds> costs;
   std::ranges::transform(samples_, costs.begin(), &Samples::typical);
   for (Op& op : window.ops) {
-    if (op.is_mark()) continue;
     const Cost& cost = costs[static_cast<std::size_t>(op.kind)];
     shorten(op.think, std::exchange(last_tails_[op.thread], cost.tail), 0);
     if (op.has(protocol::call_flags::kNotAsWritten)) continue;

@@ -15,10 +15,13 @@ constexpr std::size_t kMaxKnownStreams = 4096;
 constexpr std::size_t kMaxRegionNameBytes = 200;
 // CUDA stages an upload of up to this size without waiting for its stream.
 constexpr std::uint64_t kLargestUnwaitedUpload = 64 << 10;
-constexpr Nanos kKeptBack = 20 * kMillisecond;
 
 std::uint8_t at_most(std::uint32_t index, std::size_t limit) {
   return static_cast<std::uint8_t>(std::min<std::size_t>(index, limit - 1));
+}
+
+Nanos nanos(std::uint64_t time_ns) {
+  return static_cast<Nanos>(time_ns);
 }
 
 std::uint64_t event_slot(std::uint64_t event) {
@@ -40,11 +43,15 @@ bool copy_waits(const Op& copy) {
 
 }  // namespace
 
-const Intake::CallTraits& Intake::traits_of(std::uint16_t call) {
+inline const Intake::CallTraits& Intake::traits_of(std::uint16_t call) {
+  return call < traits_.size() && traits_[call].is_known ? traits_[call] : learn_traits(call);
+}
+
+const Intake::CallTraits& Intake::learn_traits(std::uint16_t call) {
   if (call >= traits_.size()) traits_.resize(call + 1);
   CallTraits& traits = traits_[call];
   const std::vector<std::string>& names = process_.identity.call_names;
-  if (traits.is_known || call >= names.size()) return traits;
+  if (call >= names.size()) return traits;
   const auto named = [&](const char* part) { return names[call].find(part) != std::string::npos; };
   traits = {.is_known = true,
             .is_opencl = names[call].starts_with("cl"),
@@ -61,14 +68,14 @@ const Intake::CallTraits& Intake::traits_of(std::uint16_t call) {
 // The library may be linked statically, or launch from a thread of its own.
 bool Intake::is_collective_kernel(std::uint32_t kernel) {
   const std::vector<timeline::Kernel>& kernels = process_.patterns.kernels;
-  while (collective_kernels_.size() < kernels.size()) {
+  while (collective_kernels_.size() < std::min<std::size_t>(kernel, kernels.size())) {
     const std::string name = timeline::qualified_name(kernels[collective_kernels_.size()].name);
-    collective_kernels_.push_back(name.starts_with("nccl") || name.starts_with("rccl"));
+    collective_kernels_.push_back(name.starts_with("nccl") || name.starts_with("rccl") ? 1 : 0);
   }
-  return kernel >= 1 && kernel <= kernels.size() && collective_kernels_[kernel - 1];
+  return kernel >= 1 && kernel <= kernels.size() && collective_kernels_[kernel - 1] != 0;
 }
 
-Intake::Prelude& Intake::prelude_of(std::uint32_t thread) {
+inline Intake::Prelude& Intake::prelude_of(std::uint32_t thread) {
   const std::size_t index = at_most(thread, kMaxThreads);
   if (index >= preludes_.size()) preludes_.resize(index + 1);
   return preludes_[index];
@@ -82,16 +89,15 @@ Intake::Stream& Intake::stream_of(std::uint8_t device, std::uint64_t handle, std
   return streams_[key] = {std::nullopt, is_legacy ? Order::kLegacy : Order::kOrdered};
 }
 
-void Intake::place(Op& op, std::uint8_t device, std::uint64_t stream, std::uint32_t thread) {
-  op.thread = at_most(thread, kMaxThreads);
-  op.device = at_most(device, kMaxDevices);
-  const bool names_stream = op.uses_device() || op.awaits == Awaits::kStream ||
-                            op.kind == Kind::kRecordEvent || op.kind == Kind::kAwaitEvent;
-  if (!names_stream) return;
-  Stream& known = stream_of(op.device, stream, op.thread);
-  if (!known.index) known.index = at_most(used_streams_++, kMaxStreams);
-  op.stream = *known.index;
-  op.order = op.is_opencl ? Order::kIndependent : known.order;
+template <typename OpOrMark>
+inline void Intake::place_in_stream(OpOrMark& item, std::uint64_t handle) {
+  const Stream& stream = *recent_streams_.get({handle, item.device << 8U | item.thread}, [&] {
+    Stream& used = stream_of(item.device, handle, item.thread);
+    if (!used.index) used.index = at_most(used_streams_++, kMaxStreams);
+    return &used;
+  });
+  item.stream = stream.index.value_or(kOtherStreams);
+  item.order = stream.order;
 }
 
 void Intake::add_call(const protocol::CallRecord& call, const timeline::CallNumbers& numbers,
@@ -101,9 +107,8 @@ void Intake::add_call(const protocol::CallRecord& call, const timeline::CallNumb
   const std::optional<Kind> kind = kind_of(call.effect);
   if ((call.flags & call_flags::kFailed) != 0 || !kind) return;
   const CallTraits& traits = traits_of(call.call);
-  Op& op = ops_.emplace_back();
-  op.start = static_cast<Nanos>(call.start_ns);
-  op.end = static_cast<Nanos>(call.end_ns);
+  Op& op = arrivals_.add_op(at_most(thread, kMaxThreads), nanos(call.start_ns), nanos(call.end_ns));
+  op.device = at_most(call.device, kMaxDevices);
   op.kind = *kind;
   op.flags = call.flags;
   op.site = numbers.site;
@@ -133,11 +138,15 @@ void Intake::add_call(const protocol::CallRecord& call, const timeline::CallNumb
         traits.is_opencl || traits.is_stream_ordered || op.has(call_flags::kWaitSkipped);
     if (op.kind == Kind::kFree && !goes_on) op.awaits = Awaits::kDevice;
   }
-  place(op, call.device, call.stream, thread);
+  if (op.uses_device() || op.awaits == Awaits::kStream) {
+    place_in_stream(op, call.stream);
+    if (op.is_opencl) op.order = Order::kIndependent;
+  }
   if (prelude_is_for == op.kind && op.uses_device()) {
-    op.first_word = static_cast<std::uint32_t>(words_.size());
-    op.word_count = static_cast<std::uint8_t>(prelude.words.size());
-    words_.insert(words_.end(), prelude.words.begin(), prelude.words.end());
+    op.first_word = static_cast<std::uint32_t>(window_.words.size());
+    op.word_count = prelude.word_count;
+    for (const std::uint64_t word : std::span(prelude.words).first(op.word_count))
+      window_.words.push_back(word);
   }
 }
 
@@ -149,8 +158,9 @@ bool Intake::add_addresses(timeline::Bytes record, std::uint32_t thread) {
   }
   Prelude& prelude = prelude_of(thread);
   prelude.is_for = Kind::kLaunch;
-  prelude.words.resize(head.count);
-  for (std::uint64_t& word : prelude.words) timeline::take(record, word);
+  prelude.word_count = static_cast<std::uint8_t>(head.count);
+  for (std::uint64_t& word : std::span(prelude.words).first(head.count))
+    timeline::take(record, word);
   return true;
 }
 
@@ -159,8 +169,9 @@ bool Intake::add_content(timeline::Bytes record, std::uint32_t thread) {
   if (!timeline::take(record, content)) return false;
   Prelude& prelude = prelude_of(thread);
   prelude.is_for = Kind::kCopy;
-  prelude.words.assign(1, content.fingerprint);
-  if (content.has_hash != 0) prelude.words.push_back(content.hash);
+  prelude.word_count = content.has_hash != 0 ? 2 : 1;
+  prelude.words[0] = content.fingerprint;
+  prelude.words[1] = content.hash;
   return true;
 }
 
@@ -172,85 +183,68 @@ std::uint16_t Intake::region_named(const std::string& name) {
   return regions_[name] = static_cast<std::uint16_t>(regions.size());
 }
 
+void Intake::announce_wait(Awaits awaits, std::uint64_t event, std::uint32_t thread) {
+  Prelude& prelude = prelude_of(thread);
+  // A wait for several events is taken for one for all of the device's work.
+  prelude.awaits = prelude.is_for == Kind::kWait ? Awaits::kUnknown : awaits;
+  prelude.is_for = Kind::kWait;
+  prelude.words[0] = event;
+}
+
 bool Intake::add_mark(timeline::Bytes record, std::uint32_t thread) {
-  protocol::MarkRecord mark;
-  if (!timeline::take(record, mark)) return false;
-  Op op{.start = static_cast<Nanos>(mark.time_ns), .end = op.start, .object = mark.object};
-  const auto announce_wait = [&](Awaits awaits) {
-    Prelude& prelude = prelude_of(thread);
-    // A wait for several events is taken for one for all of the device's work.
-    prelude.awaits = prelude.is_for == Kind::kWait ? Awaits::kUnknown : awaits;
-    prelude.is_for = Kind::kWait;
-    prelude.words.assign(1, mark.object);
-    return true;
+  protocol::MarkRecord given;
+  if (!timeline::take(record, given)) return false;
+  const auto add = [&](Mark::Kind kind) -> Mark& {
+    Mark& mark = arrivals_.add_mark(at_most(thread, kMaxThreads), nanos(given.time_ns));
+    mark.kind = kind;
+    mark.object = given.object;
+    mark.device = at_most(given.device, kMaxDevices);
+    return mark;
   };
-  switch (mark.kind) {
+  switch (given.kind) {
     case MarkKind::kHostAwaitsEvent:
-      return announce_wait(Awaits::kEvent);
+      announce_wait(Awaits::kEvent, given.object, thread);
+      return true;
     case MarkKind::kHostAwaitsDevice:
-      return announce_wait(Awaits::kDevice);
+      announce_wait(Awaits::kDevice, given.object, thread);
+      return true;
     case MarkKind::kHostAwaitsUnknown:
-      return announce_wait(Awaits::kUnknown);
+      announce_wait(Awaits::kUnknown, given.object, thread);
+      return true;
     case MarkKind::kStreamIsIndependent:
     case MarkKind::kStreamIsOrdered:
-      stream_of(at_most(mark.device, kMaxDevices), mark.stream, 0).order =
-          mark.kind == MarkKind::kStreamIsOrdered ? Order::kOrdered : Order::kIndependent;
+      stream_of(at_most(given.device, kMaxDevices), given.stream, 0).order =
+          given.kind == MarkKind::kStreamIsOrdered ? Order::kOrdered : Order::kIndependent;
       return true;
     case MarkKind::kEventRecorded:
-    case MarkKind::kStreamAwaitsEvent:
-      op.kind = mark.kind == MarkKind::kEventRecorded ? Kind::kRecordEvent : Kind::kAwaitEvent;
-      op.object = event_slot(mark.object);
-      break;
+    case MarkKind::kStreamAwaitsEvent: {
+      Mark& mark = add(given.kind == MarkKind::kEventRecorded ? Mark::Kind::kRecordEvent
+                                                              : Mark::Kind::kAwaitEvent);
+      mark.object = event_slot(given.object);
+      place_in_stream(mark, given.stream);
+      return true;
+    }
     case MarkKind::kPrefetched:
-      op.kind = Kind::kPrefetch;
-      break;
+      add(Mark::Kind::kPrefetch);
+      return true;
     case MarkKind::kEscaped:
-      op.kind = Kind::kEscape;
-      break;
+      add(Mark::Kind::kEscape);
+      return true;
     case MarkKind::kOpaque:
     case MarkKind::kPolled:
-      op.kind = Kind::kWatch;
-      break;
+      add(Mark::Kind::kWatch);
+      return true;
     case MarkKind::kRangeBegan: {
       std::string name;
       if (!timeline::take_text(record, name)) return false;
-      op.kind = Kind::kBeginRange;
-      op.region = region_named(name.substr(0, kMaxRegionNameBytes));
-      break;
+      add(Mark::Kind::kBeginRange).region = region_named(name.substr(0, kMaxRegionNameBytes));
+      return true;
     }
     case MarkKind::kRangeEnded:
-      op.kind = Kind::kEndRange;
-      break;
+      add(Mark::Kind::kEndRange);
+      return true;
     default:
       return false;
-  }
-  place(op, mark.device, mark.stream, thread);
-  ops_.push_back(op);
-  return true;
-}
-
-void Intake::take(bool all, Window& window) {
-  // Within a thread, the order of the records stands.
-  std::array<Nanos, kMaxThreads> latest{};
-  for (Op& op : ops_) {
-    op.start = std::max(op.start, latest[op.thread]);
-    latest[op.thread] = op.end = std::max(op.end, op.start);
-  }
-  if (!std::ranges::is_sorted(ops_, {}, &Op::start)) std::ranges::stable_sort(ops_, {}, &Op::start);
-  auto cut = ops_.end();
-  if (!all && !ops_.empty()) {
-    cut = std::max(std::ranges::lower_bound(ops_, ops_.back().start - kKeptBack, {}, &Op::start),
-                   ops_.end() - static_cast<std::ptrdiff_t>(ops_.size() / 8));
-  }
-  window.ops.assign(cut, ops_.end());
-  ops_.erase(cut, ops_.end());
-  std::swap(window.ops, ops_);
-  std::swap(window.words, words_);
-  words_.clear();
-  for (Op& op : ops_) {
-    const std::span<const std::uint64_t> words = window.words_of(op);
-    op.first_word = static_cast<std::uint32_t>(words_.size());
-    words_.insert(words_.end(), words.begin(), words.end());
   }
 }
 

@@ -16,7 +16,8 @@ class Regions {
     Nanos start;
   };
 
-  void end(const Op& op, std::vector<timeline::Region>& regions);
+  void begin(const Mark& mark, std::vector<timeline::Region>& regions);
+  void end(const Mark& mark, std::vector<timeline::Region>& regions);
 
   std::vector<std::vector<Open>> open_;  // by the thread that began them
 };

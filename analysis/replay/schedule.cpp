@@ -68,29 +68,39 @@ class SideLanes {
 
 }  // namespace
 
-Nanos Schedule::ready(const Op& op) const {
-  const Device& device = devices_[op.device];
-  if (op.order == Order::kIndependent) return streams_[op.stream];
-  return std::max(streams_[op.stream], op.order == Order::kLegacy ? device.ordered : device.legacy);
+template <typename OpOrMark>
+inline Nanos Schedule::ready(const OpOrMark& item) const {
+  const Nanos own = streams_[item.stream];
+  if (item.order == Order::kIndependent) return own;
+  const Device& device = devices_[item.device];
+  return std::max(own, item.order == Order::kLegacy ? device.ordered : device.legacy);
 }
 
-Nanos Schedule::awaited(const Op& op) const {
+inline Nanos Schedule::awaited(const Op& op) const {
   if (op.awaits == Awaits::kNothing) return 0;
   if (op.awaits == Awaits::kStream) return ready(op);
   return op.awaits == Awaits::kEvent ? events_[op.object] : devices_[op.device].all;
 }
 
-void Schedule::occupy(const Op& op, Nanos until) {
-  Device& device = devices_[op.device];
-  streams_[op.stream] = until;
-  if (op.order == Order::kLegacy) device.legacy = until;
-  if (op.order == Order::kOrdered) device.ordered = std::max(device.ordered, until);
-  if (until >= device.all) device = {device.legacy, device.ordered, until, op.stream};
+template <typename OpOrMark>
+inline void Schedule::occupy(const OpOrMark& item, Nanos until) {
+  Device& device = devices_[item.device];
+  streams_[item.stream] = until;
+  if (item.order == Order::kLegacy) device.legacy = until;
+  if (item.order == Order::kOrdered) device.ordered = std::max(device.ordered, until);
+  if (until < device.all) return;
+  device.all = until;
+  device.latest_stream = item.stream;
 }
 
-void Schedule::order_by_event(const Op& op) {
-  if (op.kind == Kind::kRecordEvent) events_[op.object] = ready(op);
-  if (op.kind == Kind::kAwaitEvent) occupy(op, std::max(ready(op), events_[op.object]));
+template <typename AnyWindow, typename Visit>
+void Schedule::follow(AnyWindow& window, Visit visit) {
+  const auto order_by_event = [this](const Mark& mark) {
+    if (mark.kind == Mark::Kind::kRecordEvent) events_[mark.object] = ready(mark);
+    if (mark.kind == Mark::Kind::kAwaitEvent)
+      occupy(mark, std::max(ready(mark), events_[mark.object]));
+  };
+  walk(window, order_by_event, visit);
 }
 
 // Work meets an idle stream where even the samples as taken leave next to no queue, and where a
@@ -99,8 +109,7 @@ void Schedule::order_by_event(const Op& op) {
 void Schedule::find_idle_streams(Window& window) {
   std::array<std::vector<Op*>, kMaxStreams> queued;
   const auto note_idle = [](Op& op) { op.work = op.sampled = op.if_idle; };
-  for (Op& op : window.ops) {
-    order_by_event(op);
+  follow(window, [&](Op& op) {
     if (op.awaits == Awaits::kStream || op.awaits == Awaits::kDevice) {
       const std::uint8_t stream =
           op.awaits == Awaits::kStream ? op.stream : devices_[op.device].latest_stream;
@@ -122,15 +131,14 @@ void Schedule::find_idle_streams(Window& window) {
       if (start - op.end < op.sampled) note_idle(op);
       queued[op.stream].push_back(&op);
     }
-  }
+  });
 }
 
 // A wait that blocked says when the device really finished, and one that returned says that it had.
 // The run of work that led up to it is stretched or shrunk to agree.
 void Schedule::fit(Window& window) {
   std::array<std::vector<Op*>, kMaxStreams> runs;
-  for (Op& op : window.ops) {
-    order_by_event(op);
+  follow(window, [&](Op& op) {
     if (op.awaits == Awaits::kStream || op.awaits == Awaits::kDevice) {
       Device& device = devices_[op.device];
       const Nanos modelled = awaited(op);
@@ -153,31 +161,29 @@ void Schedule::fit(Window& window) {
       }
       runs[stream].clear();
     }
-    if (!op.uses_device()) continue;
+    if (!op.uses_device()) return;
     if (op.awaits != Awaits::kNothing) {
       occupy(op, op.end);
-      continue;
+      return;
     }
     if (op.end > ready(op)) runs[op.stream].clear();
     runs[op.stream].push_back(&op);
     occupy(op, std::max(op.end, ready(op)) + op.work);
-  }
+  });
 }
 
 void Schedule::reconstruct(Window& window) {
-  if (std::ranges::any_of(window.ops, [](const Op& op) { return op.if_idle < op.sampled; }))
+  if (std::ranges::any_of(window.work, [](const Op& op) { return op.if_idle < op.sampled; }))
     Schedule(*this).find_idle_streams(window);
   Schedule(*this).fit(window);
-  for (Op& op : window.ops) {
-    order_by_event(op);
-    if (op.is_mark()) continue;
+  follow(window, [&](Op& op) {
     Nanos& thread = threads_[op.thread];
     if (thread == 0) thread = op.start;
     op.think = op.start - thread;
     thread = op.end;
     // Negative where the fit has left the device too slow, so that a replay ends as the run did.
     op.own = op.end - std::max(op.start, awaited(op));
-    if (!op.uses_device()) continue;
+    if (!op.uses_device()) return;
     if (op.awaits != Awaits::kNothing) {
       op.work = op.is_timed ? std::clamp(op.own, 0.0, op.sampled) : std::max(op.own, 0.0);
       op.device_start = op.end - op.work;
@@ -186,7 +192,7 @@ void Schedule::reconstruct(Window& window) {
     }
     op.device_end = op.device_start + op.work;
     occupy(op, op.device_end);
-  }
+  });
 }
 
 Nanos Schedule::replay(const Window& window, const Edits& edits, Outlook outlook) const {
@@ -195,20 +201,18 @@ Nanos Schedule::replay(const Window& window, const Edits& edits, Outlook outlook
   SideLanes side;
   std::bitset<kMaxThreads> gave_work;
   Nanos finish = 0;
-  for (std::size_t index = 0; index < window.ops.size(); ++index) {
-    const Op& op = window.ops[index];
-    now.order_by_event(op);
-    if (op.is_mark()) continue;
-    const Edit& edit = edits.at(index) != nullptr ? *edits.at(index) : unchanged;
+  now.follow(window, [&](const Op& op) {
+    const Edit* change = edits.at(window.index_of(op));
+    const Edit& edit = change != nullptr ? *change : unchanged;
     Nanos& host = now.threads_[op.thread];
     if (host == 0) host = op.start;
     host += changed(edit.think, outlook, op.think);
     if (op.uses_device()) gave_work.set(op.thread);
-    if (edit.dropped) continue;
+    if (edit.dropped) return;
     const bool waits = op.awaits != Awaits::kNothing && !edit.host_goes_on;
     if (waits) host = std::max({host, now.awaited(op), side.end()});
     host += changed(edit.own, outlook, op.own);
-    if (!op.uses_device()) continue;
+    if (!op.uses_device()) return;
     const Nanos work = changed(edit.work, outlook, op.work);
     Nanos until = host;
     if (edit.lane != Lane::kOwn) {
@@ -219,7 +223,7 @@ Nanos Schedule::replay(const Window& window, const Edits& edits, Outlook outlook
       side.used(window, op, until);
     }
     finish = std::max(finish, until);
-  }
+  });
   // A thread that only allocates or waits follows the others.
   for (std::size_t thread = 0; thread < kMaxThreads; ++thread) {
     if (gave_work[thread] || gave_work.none()) finish = std::max(finish, now.threads_[thread]);

@@ -25,10 +25,14 @@ class Schedule {
     std::uint8_t latest_stream = 0;
   };
 
-  Nanos ready(const Op& op) const;
+  template <typename OpOrMark>
+  Nanos ready(const OpOrMark& item) const;
   Nanos awaited(const Op& op) const;
-  void occupy(const Op& op, Nanos until);
-  void order_by_event(const Op& op);
+  template <typename OpOrMark>
+  void occupy(const OpOrMark& item, Nanos until);
+  // Visits each op, after the events before it have had their effect.
+  template <typename AnyWindow, typename Visit>
+  void follow(AnyWindow& window, Visit visit);
   void find_idle_streams(Window& window);
   void fit(Window& window);
 

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "analysis/timeline/by_number.hpp"
+
 namespace gpuopt::replay {
 namespace {
 
@@ -10,6 +12,28 @@ constexpr std::uint32_t kGraph = timeline::kOverflow - 1;
 constexpr std::size_t kLeastSteps = 4;
 constexpr std::size_t kMostCandidates = 16;
 constexpr double kLeastAgreement = 0.8;
+
+// How often each kernel came again after each distance, by distance and kernel.
+auto returns_in(const std::vector<std::uint32_t>& kernels) {
+  struct Last {
+    std::optional<std::size_t> position;
+    std::size_t distance = 0;
+    std::size_t* count = nullptr;  // of that distance, which in a loop is the next one too
+  };
+  std::map<std::pair<std::size_t, std::uint32_t>, std::size_t> returns;
+  timeline::ByNumber<Last> lasts;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    Last& last = lasts.at(kernels[i]);
+    const std::optional<std::size_t> before = std::exchange(last.position, i);
+    if (!before) continue;
+    if (last.count == nullptr || last.distance != i - *before) {
+      last.distance = i - *before;
+      last.count = &returns[{last.distance, kernels[i]}];
+    }
+    ++*last.count;
+  }
+  return returns;
+}
 
 double agreement(const std::vector<std::uint32_t>& kernels, std::size_t period) {
   std::size_t same = 0;
@@ -21,7 +45,7 @@ double agreement(const std::vector<std::uint32_t>& kernels, std::size_t period) 
 }  // namespace
 
 void StepFinder::add(const Window& window) {
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.work) {
     if (op.kind != Kind::kLaunch) continue;
     kernels_.push_back(op.is_kernel() ? op.kernel : kGraph);
     times_.push_back(op.start);
@@ -34,17 +58,11 @@ void StepFinder::add(const Window& window) {
 
 // A kernel that is launched once in each step comes again after exactly a step's launches.
 std::optional<timeline::Step> StepFinder::find() const {
-  std::map<std::uint32_t, std::size_t> last_seen;
-  std::map<std::pair<std::size_t, std::uint32_t>, std::size_t> returns;  // by distance and kernel
-  for (std::size_t i = 0; i < kernels_.size(); ++i) {
-    const auto [last, is_new] = last_seen.try_emplace(kernels_[i], i);
-    if (!is_new) ++returns[{i - std::exchange(last->second, i), kernels_[i]}];
-  }
   std::optional<timeline::Step> step;
   double best = kLeastAgreement;
   std::size_t tried = 0;
   std::size_t candidates = 0;
-  for (const auto& [key, count] : returns) {
+  for (const auto& [key, count] : returns_in(kernels_)) {
     const auto [period, kernel] = key;
     const bool spans_most = 2 * count * period >= kernels_.size();
     if (period == tried || count + 1 < kLeastSteps || !spans_most) continue;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <utility>
@@ -32,22 +33,7 @@ inline constexpr std::uint8_t kOtherStreams = kMaxStreams - 1;
 inline constexpr std::size_t kMaxDevices = 64;
 inline constexpr std::size_t kMaxEvents = 512;
 
-enum class Kind : std::uint8_t {
-  kLaunch,
-  kCopy,
-  kSet,
-  kAllocate,
-  kFree,
-  kWait,
-  // The rest are marks, which take no time.
-  kRecordEvent,
-  kAwaitEvent,
-  kWatch,  // the host may follow the device's progress
-  kPrefetch,
-  kEscape,
-  kBeginRange,
-  kEndRange,
-};
+enum class Kind : std::uint8_t { kLaunch, kCopy, kSet, kAllocate, kFree, kWait };
 
 inline std::optional<Kind> kind_of(protocol::Effect effect) {
   switch (effect) {
@@ -108,7 +94,6 @@ struct Op {
 
   bool has(std::uint16_t flag) const { return (flags & flag) != 0; }
   bool uses_device() const { return kind <= Kind::kSet; }
-  bool is_mark() const { return kind > Kind::kWait; }
   bool is_kernel() const { return kind == Kind::kLaunch && !has(protocol::call_flags::kGraph); }
   bool is_upload() const {
     return kind == Kind::kCopy && direction == protocol::Direction::kHostToDevice;
@@ -119,6 +104,29 @@ struct Op {
   bool communicates() const { return is_collective || has(protocol::call_flags::kPeer); }
   bool crosses_link() const { return is_upload() || is_download(); }
   Nanos blocked() const { return std::max(0.0, end - start - std::max(own, 0.0)); }
+};
+
+// What happened between ops, and took no time.
+struct Mark {
+  enum class Kind : std::uint8_t {
+    kRecordEvent,
+    kAwaitEvent,
+    kWatch,  // the host may follow the device's progress
+    kPrefetch,
+    kEscape,
+    kBeginRange,
+    kEndRange,
+  };
+
+  Nanos time = 0;
+  std::uint64_t object = 0;  // an address, an event's slot or a range's id
+  std::uint32_t ops_before = 0;
+  std::uint16_t region = 0;
+  Kind kind = Kind::kWatch;
+  std::uint8_t thread = 0;
+  std::uint8_t stream = 0;
+  std::uint8_t device = 0;
+  Order order = Order::kOrdered;
 };
 
 // A block that an op names.
@@ -154,15 +162,37 @@ struct DeviceTraits {
 };
 
 struct Window {
+  using Selection = std::vector<std::reference_wrapper<Op>>;
+
   std::vector<Op> ops;
+  std::vector<Mark> marks;
+  // Each pass over all ops is paid for by every call of the job, so most take one of these.
+  Selection work;  // those that use the device
+  Selection copies;
+  Selection memory_calls;
+  Selection communication;
   // A launch's addresses, or a copy's fingerprint and perhaps its hash.
   std::vector<std::uint64_t> words;
   std::vector<BlockUse> blocks;
   std::span<const Lifetime> lifetimes;  // only in a process's last window
   std::vector<DeviceTraits> devices = std::vector<DeviceTraits>(kMaxDevices);
   bool has_host_visible_blocks = false;
+  bool first_uses_recycled_block = false;
   Nanos busy_before = 0;  // when the earlier windows' work ended
 
+  // Fills the selections. Call it again after an op is added or moved.
+  void select() {
+    for (Selection* selection : {&work, &copies, &memory_calls, &communication}) selection->clear();
+    for (Op& op : ops) {
+      if (op.uses_device()) work.emplace_back(op);
+      if (op.kind == Kind::kCopy) copies.emplace_back(op);
+      if (op.kind == Kind::kAllocate || op.kind == Kind::kFree) memory_calls.emplace_back(op);
+      if (op.uses_device() && op.communicates()) communication.emplace_back(op);
+    }
+  }
+
+  std::size_t size() const { return ops.size() + marks.size(); }
+  std::size_t index_of(const Op& op) const { return static_cast<std::size_t>(&op - ops.data()); }
   std::span<const std::uint64_t> words_of(const Op& op) const {
     return std::span(words).subspan(op.first_word, op.word_count);
   }
@@ -170,5 +200,19 @@ struct Window {
     return std::span(blocks).subspan(op.first_word, op.word_count);
   }
 };
+
+// Visits a window's marks and ops in order of time.
+template <typename AnyWindow, typename OnMark, typename OnOp>
+void walk(AnyWindow& window, OnMark on_mark, OnOp on_op) {
+  auto mark = window.marks.begin();
+  const auto end = window.marks.end();
+  std::uint32_t passed = 0;
+  for (auto& op : window.ops) {
+    for (; mark != end && mark->ops_before == passed; ++mark) on_mark(*mark);
+    on_op(op);
+    ++passed;
+  }
+  for (; mark != end; ++mark) on_mark(*mark);
+}
 
 }  // namespace gpuopt::replay

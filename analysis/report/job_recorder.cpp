@@ -17,7 +17,10 @@ struct JobRecorder::State {
       : services{JobFolder(settings.folder, std::move(settings.on_write_failure)),
                  checkpoint::Tracker(
                      {settings.folder, settings.checkpoint_patterns, settings.start_folder}),
-                 settings.record_limit, settings.profiles_folder, std::move(settings.on_warning)},
+                 settings.record_limit,
+                 settings.profiles_folder,
+                 std::move(settings.on_warning),
+                 std::move(settings.on_log)},
         sampler(settings.sensor_period_ns, settings.alert_limits.utilisation_for_ns) {
     job.host = timeline::own_host();
     job.clock = timeline::own_clock();

@@ -14,6 +14,8 @@
 
 namespace gpuopt::report {
 
+using LogHandler = std::function<void(protocol::LogLevel level, pid_t pid, std::string text)>;
+
 struct RecorderSettings {
   std::string folder;  // absolute, and already created; empty when the job has none
   protocol::Mode mode = protocol::Mode::kSafe;  // reported until a process has a segment
@@ -27,6 +29,7 @@ struct RecorderSettings {
   protocol::AlertLimits alert_limits{};
   std::string profiles_folder{};
   std::function<void(const std::string& message)> on_warning = nullptr;
+  LogHandler on_log = nullptr;  // for the lines among the records
 };
 
 // Keeps the model of one job, its recording and its reports. For use by one thread.

@@ -124,9 +124,7 @@ void ProcessRecorder::on_call(const protocol::CallRecord& call) {
   }
   const timeline::CallNumbers numbers = aggregator_->add_call(call);
   if (!model_.identity.injected) analyser().add_call(call, numbers, thread_);
-  timeline::CallEvent event = timeline::to_event(call, numbers);
-  event.thread = thread_;
-  events_.add(event);
+  events_.add(call, numbers, thread_);
   if (events_.bytes().size() >= log_.block_bytes()) write_events();
 }
 
@@ -146,6 +144,10 @@ void ProcessRecorder::on_file(timeline::FileEvent event) {
   events_.add(event);
   if (events_.bytes().size() >= log_.block_bytes()) write_events();
   job_.checkpoints.add(model_.id, std::move(event));
+}
+
+void ProcessRecorder::on_log(protocol::LogLevel level, std::string text) {
+  if (job_.on_log) job_.on_log(level, model_.identity.pid, std::move(text));
 }
 
 bool ProcessRecorder::on_other(protocol::RecordType type, std::span<const std::byte> record) {
@@ -172,11 +174,6 @@ void ProcessRecorder::apply_profiles() {
       if (job_.on_warning) job_.on_warning(error.what());
     }
   }
-}
-
-findings::Analyser& ProcessRecorder::analyser() {
-  if (!analyser_) analyser_ = std::make_unique<findings::Analyser>(model_);
-  return *analyser_;
 }
 
 void ProcessRecorder::write_events() {

@@ -8,6 +8,7 @@
 #include "analysis/findings/analyser.hpp"
 #include "analysis/kernel/collector.hpp"
 #include "analysis/report/job_folder.hpp"
+#include "analysis/report/job_recorder.hpp"
 #include "analysis/timeline/aggregator.hpp"
 #include "analysis/timeline/event_log.hpp"
 #include "analysis/timeline/queued_work.hpp"
@@ -22,6 +23,7 @@ struct JobServices {
   std::uint64_t record_limit;
   std::string profiles_folder;
   std::function<void(const std::string& message)> on_warning;
+  LogHandler on_log;
   timeline::SiteResolver resolver{};
   std::uint64_t records_lost_ns = 0;
 };
@@ -65,9 +67,13 @@ class ProcessRecorder : private timeline::RecordSink {
   void on_module(timeline::Module module) override;
   void on_kernel(std::uint64_t key, const std::string& symbol) override;
   void on_file(timeline::FileEvent event) override;
+  void on_log(protocol::LogLevel level, std::string text) override;
   bool on_other(protocol::RecordType type, std::span<const std::byte> record) override;
 
-  findings::Analyser& analyser();
+  findings::Analyser& analyser() {
+    if (!analyser_) analyser_ = std::make_unique<findings::Analyser>(model_);
+    return *analyser_;
+  }
   void apply_profiles();
   void update_totals();
   void write_events();

@@ -68,6 +68,7 @@ void Aggregator::define_kernel(std::uint64_t key, const std::string& symbol) {
   if (key == 0 || kernels_.size() == kMaxKernels || kernels_.contains(key)) return;
   patterns_.kernels.push_back({bounded_name(symbol), bounded_name(demangle(symbol))});
   kernels_[key] = static_cast<std::uint32_t>(patterns_.kernels.size());
+  recent_kernels_.forget();
 }
 
 std::uint32_t Aggregator::find_kernel(std::uint64_t key) const {
@@ -85,7 +86,6 @@ Aggregator::SiteEntry* Aggregator::find_site(std::uint64_t key, std::size_t limi
 }
 
 std::uint32_t Aggregator::use_site(const CallRecord& call, std::uint32_t kernel) {
-  if (call.site == 0) return kUnknown;
   SiteEntry* site =
       find_site(call.site, call.effect == Effect::kAllocate ? kMaxSites : kMaxSampledSites);
   if (site != nullptr && site->has_stack) return site->number;
@@ -139,10 +139,12 @@ std::uint32_t Aggregator::add_free(const CallRecord& call) {
 
 void Aggregator::add_launch(const CallRecord& call, const CallNumbers& numbers) {
   const bool graph = has(call, call_flags::kGraph);
-  const std::uint64_t key = std::uint64_t{numbers.kernel} << 1U | (graph ? 1U : 0U);
-  const auto [row, is_new] = launch_rows_.try_emplace(key, patterns_.launches.size());
-  if (is_new) patterns_.launches.emplace_back();
-  LaunchStats& stats = patterns_.launches[row->second];
+  std::uint32_t& row = launch_rows_[graph ? 1 : 0].at(numbers.kernel);
+  if (row == 0) {
+    patterns_.launches.emplace_back();
+    row = static_cast<std::uint32_t>(patterns_.launches.size());
+  }
+  LaunchStats& stats = patterns_.launches[row - 1];
   stats.kernel = numbers.kernel;
   stats.graph = graph;
   stats.calls.merge(activity_of(call));
@@ -170,8 +172,11 @@ void Aggregator::add_copy(const CallRecord& call, std::uint32_t site) {
 CallNumbers Aggregator::add_call(const CallRecord& call) {
   CallNumbers numbers;
   const Effect effect = has(call, call_flags::kFailed) ? Effect::kOther : call.effect;
-  if (effect == Effect::kLaunch) numbers.kernel = find_kernel(call.launch.kernel);
-  numbers.site = use_site(call, numbers.kernel);
+  if (effect == Effect::kLaunch) {
+    const std::uint64_t key = call.launch.kernel;
+    numbers.kernel = recent_kernels_.get({0, key}, [&] { return find_kernel(key); });
+  }
+  if (call.site != 0) numbers.site = use_site(call, numbers.kernel);
   switch (effect) {
     case Effect::kAllocate:
       add_allocation(call, numbers.site);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -9,7 +10,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/timeline/by_number.hpp"
 #include "analysis/timeline/job_model.hpp"
+#include "analysis/timeline/memo.hpp"
 #include "analysis/timeline/stack.hpp"
 
 namespace gpuopt::timeline {
@@ -64,7 +67,8 @@ class Aggregator {
   std::unordered_map<std::uint64_t, SiteEntry> sites_;
   std::unordered_map<std::uint64_t, std::uint32_t> kernels_;
   std::unordered_map<std::uint64_t, std::size_t> allocation_rows_;
-  std::unordered_map<std::uint64_t, std::size_t> launch_rows_;
+  Memo<std::uint32_t, 512> recent_kernels_;
+  std::array<ByNumber<std::uint32_t>, 2> launch_rows_;  // from 1; the second is of graphs
 };
 
 }  // namespace gpuopt::timeline

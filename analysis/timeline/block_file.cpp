@@ -84,15 +84,17 @@ std::string encode_block(BlockType type, std::string_view contents) {
   thread_local const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(
       ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::runtime_error("cannot compress the recording: out of memory");
-  std::string block(sizeof(BlockHeader) + ZSTD_compressBound(contents.size()), '\0');
-  const std::size_t stored = ZSTD_compressCCtx(context.get(), block.data() + sizeof(BlockHeader),
-                                               block.size() - sizeof(BlockHeader), contents.data(),
-                                               contents.size(), kCompressionLevel);
+  // Most of it is never touched.
+  const std::size_t most_bytes = ZSTD_compressBound(contents.size());
+  const auto room = std::make_unique_for_overwrite<char[]>(most_bytes);
+  const std::size_t stored = ZSTD_compressCCtx(context.get(), room.get(), most_bytes,
+                                               contents.data(), contents.size(), kCompressionLevel);
   if (ZSTD_isError(stored) != 0) {
     throw std::runtime_error(std::string("cannot compress the recording: ") +
                              ZSTD_getErrorName(stored));
   }
-  block.resize(sizeof(BlockHeader) + stored);
+  std::string block(sizeof(BlockHeader), '\0');
+  block.append(room.get(), stored);
   const BlockHeader header{0, type, static_cast<std::uint32_t>(stored),
                            static_cast<std::uint32_t>(contents.size()), 0};
   std::memcpy(block.data(), &header, sizeof header);

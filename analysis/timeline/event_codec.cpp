@@ -1,14 +1,20 @@
 #include "analysis/timeline/event_codec.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace gpuopt::timeline {
 namespace {
 
 using protocol::Effect;
 
-constexpr std::uint64_t kCallEvent = 1;
-constexpr std::uint64_t kFileEvent = 2;
-constexpr std::uint64_t kThreadEvent = 3;
+constexpr std::uint8_t kCallEvent = 1;
+constexpr std::uint8_t kFileEvent = 2;
+constexpr std::uint8_t kThreadEvent = 3;
 constexpr std::size_t kMaxNumberBytes = 10;
+constexpr std::size_t kMostCallFields = 17;
+constexpr std::size_t kUsualHeadBytes = 2;  // a type and a length
+constexpr std::size_t kGrowthBytes = 4096;
 
 // LEB128.
 char* put(char* out, std::uint64_t value) {
@@ -17,9 +23,9 @@ char* put(char* out, std::uint64_t value) {
   return out;
 }
 
-void append(std::string& out, std::uint64_t value) {
-  char buffer[kMaxNumberBytes];
-  out.append(buffer, put(buffer, value));
+char* put_all(char* out, auto... values) {
+  ((out = put(out, static_cast<std::uint64_t>(values))), ...);
+  return out;
 }
 
 // 0 past the end, which is how an event leaves out its last fields.
@@ -79,83 +85,100 @@ FileEvent decode_file(std::string_view in) {
   return event;
 }
 
-}  // namespace
-
-CallEvent to_event(const protocol::CallRecord& call, const CallNumbers& numbers) {
-  CallEvent event{call.start_ns, call.end_ns - call.start_ns,
-                  call.call,     call.effect,
-                  call.flags,    call.device,
-                  call.status,   numbers.site,
-                  call.stream};
-  if ((call.flags & protocol::call_flags::kFailed) != 0) return event;
-  if (call.effect == Effect::kAllocate || call.effect == Effect::kFree) {
-    const protocol::MemoryPayload& memory = call.memory;
-    const bool known_free = call.effect == Effect::kFree && memory.bytes != 0;
-    event.details = {memory.address, memory.bytes, static_cast<std::uint64_t>(memory.kind),
-                     numbers.allocation_site,
-                     known_free ? minus_or_zero(call.start_ns, memory.allocated_ns) : 0};
-  } else if (call.effect == Effect::kCopy || call.effect == Effect::kSet) {
-    const protocol::TransferPayload& transfer = call.transfer;
-    event.details = {transfer.destination, transfer.source, transfer.bytes,
-                     static_cast<std::uint64_t>(transfer.direction)};
-  } else if (call.effect == Effect::kLaunch) {
-    const protocol::LaunchPayload& launch = call.launch;
-    event.details = {numbers.kernel,  launch.grid[0],  launch.grid[1],  launch.grid[2],
-                     launch.block[0], launch.block[1], launch.block[2], launch.shared_bytes};
-  }
-  return event;
+// All but the details.
+char* put_common_fields(char* out, const auto& call, std::uint64_t since_previous_ns,
+                        std::uint64_t duration_ns, std::uint32_t site) {
+  return put_all(out, zigzag(since_previous_ns), duration_ns, call.call, call.effect, call.flags,
+                 call.device, static_cast<std::uint32_t>(call.status), site, call.stream);
 }
 
-void EventEncoder::add(const CallEvent& event) {
-  char body[17 * kMaxNumberBytes];
-  if (event.thread != thread_) {
-    thread_ = event.thread;
-    const std::size_t length = put(body, thread_) - body;
-    append(bytes_, kThreadEvent);
-    append(bytes_, length);
-    bytes_.append(body, length);
+char* put_details(char* out, const protocol::CallRecord& call, const CallNumbers& numbers) {
+  if ((call.flags & protocol::call_flags::kFailed) != 0) return out;
+  if (call.effect == Effect::kLaunch) {
+    const protocol::LaunchPayload& launch = call.launch;
+    return put_all(out, numbers.kernel, launch.grid[0], launch.grid[1], launch.grid[2],
+                   launch.block[0], launch.block[1], launch.block[2], launch.shared_bytes);
   }
-  char* end = put(body, zigzag(event.start_ns - previous_ns_));
-  end = put(end, event.duration_ns);
-  end = put(end, event.call);
-  end = put(end, static_cast<std::uint64_t>(event.effect));
-  end = put(end, event.flags);
-  end = put(end, event.device);
-  end = put(end, static_cast<std::uint32_t>(event.status));
-  end = put(end, event.site);
-  end = put(end, event.stream);
-  for (const std::uint64_t detail : event.details) end = put(end, detail);
-  while (end != body && end[-1] == 0) --end;
-  previous_ns_ = event.start_ns;
+  if (call.effect == Effect::kCopy || call.effect == Effect::kSet) {
+    const protocol::TransferPayload& transfer = call.transfer;
+    return put_all(out, transfer.destination, transfer.source, transfer.bytes, transfer.direction);
+  }
+  if (call.effect != Effect::kAllocate && call.effect != Effect::kFree) return out;
+  const protocol::MemoryPayload& memory = call.memory;
+  const bool known_free = call.effect == Effect::kFree && memory.bytes != 0;
+  return put_all(out, memory.address, memory.bytes, memory.kind, numbers.allocation_site,
+                 known_free ? minus_or_zero(call.start_ns, memory.allocated_ns) : 0);
+}
 
-  char head[2 * kMaxNumberBytes];
-  bytes_.append(head, put(put(head, kCallEvent), end - body) - head);
-  bytes_.append(body, end - body);
+}  // namespace
+
+inline char* EventEncoder::begin_event(std::size_t most_bytes) {
+  const std::size_t needed = used_ + 1 + kMaxNumberBytes + most_bytes;
+  if (needed > buffer_.size()) buffer_.resize(needed + kGrowthBytes);
+  return buffer_.data() + used_ + kUsualHeadBytes;
+}
+
+// The fields are written first, and move only when their length takes more than one byte.
+inline void EventEncoder::end_event(std::uint8_t type, char* end) {
+  char* start = buffer_.data() + used_;
+  const auto length = static_cast<std::size_t>(end - start) - kUsualHeadBytes;
+  if (length >= 0x80) {
+    char digits[kMaxNumberBytes];
+    std::memmove(start + 1 + (put(digits, length) - digits), start + kUsualHeadBytes, length);
+  }
+  used_ += static_cast<std::size_t>(put_all(start, type, length) - start) + length;
+}
+
+inline char* EventEncoder::begin_call(std::uint32_t thread) {
+  if (thread != thread_) {
+    thread_ = thread;
+    end_event(kThreadEvent, put(begin_event(kMaxNumberBytes), thread));
+  }
+  return begin_event(kMostCallFields * kMaxNumberBytes);
+}
+
+inline void EventEncoder::end_call(std::uint64_t start_ns, char* end) {
+  const char* fields = buffer_.data() + used_ + kUsualHeadBytes;
+  while (end != fields && end[-1] == 0) --end;
+  end_event(kCallEvent, end);
+  previous_ns_ = start_ns;
   ++count_;
 }
 
+[[gnu::flatten]] void EventEncoder::add(const protocol::CallRecord& call,
+                                        const CallNumbers& numbers, std::uint32_t thread) {
+  char* end = put_common_fields(begin_call(thread), call, call.start_ns - previous_ns_,
+                                call.end_ns - call.start_ns, numbers.site);
+  end_call(call.start_ns, put_details(end, call, numbers));
+}
+
+void EventEncoder::add(const CallEvent& event) {
+  char* end = put_common_fields(begin_call(event.thread), event, event.start_ns - previous_ns_,
+                                event.duration_ns, event.site);
+  for (const std::uint64_t detail : event.details) end = put(end, detail);
+  end_call(event.start_ns, end);
+}
+
 void EventEncoder::add(const FileEvent& event) {
-  std::string body;
-  for (const std::uint64_t value :
-       {static_cast<std::uint64_t>(event.action), event.time_ns, event.opened_ns, event.launches,
-        std::uint64_t{event.open_flags}, std::uint64_t{event.flags}}) {
-    append(body, value);
-  }
-  for (const std::string* path : {&event.path, &event.new_path}) {
-    append(body, path->size());
-    body += *path;
-  }
-  append(bytes_, kFileEvent);
-  append(bytes_, body.size());
-  bytes_ += body;
+  char* end = put_all(begin_event(8 * kMaxNumberBytes + event.path.size() + event.new_path.size()),
+                      event.action, event.time_ns, event.opened_ns, event.launches,
+                      event.open_flags, event.flags);
+  for (const std::string* path : {&event.path, &event.new_path})
+    end = std::ranges::copy(*path, put(end, path->size())).out;
+  end_event(kFileEvent, end);
   ++count_;
 }
 
 void EventEncoder::clear() {
-  bytes_.clear();
+  used_ = 0;
   count_ = 0;
   previous_ns_ = 0;
   thread_ = 0;
+}
+
+void EventEncoder::release_memory() {
+  buffer_.resize(used_);
+  buffer_.shrink_to_fit();
 }
 
 void decode_events(std::string_view block, const std::function<void(const Event&)>& visit) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "analysis/timeline/aggregator.hpp"
 #include "analysis/timeline/record_decoder.hpp"
@@ -33,21 +34,27 @@ struct CallEvent {
 
 using Event = std::variant<CallEvent, FileEvent>;
 
-CallEvent to_event(const protocol::CallRecord& call, const CallNumbers& numbers);
-
 // The contents of one block, which can be read without any other.
 class EventEncoder {
  public:
+  void add(const protocol::CallRecord& call, const CallNumbers& numbers, std::uint32_t thread);
   void add(const CallEvent& event);
   void add(const FileEvent& event);
 
-  std::string_view bytes() const { return bytes_; }
+  std::string_view bytes() const { return {buffer_.data(), used_}; }
   std::uint64_t count() const { return count_; }
   void clear();
-  void release_memory() { bytes_.shrink_to_fit(); }
+  void release_memory();
 
  private:
-  std::string bytes_;
+  // Where the fields of the next event go, which take most_bytes at most.
+  char* begin_event(std::size_t most_bytes);
+  void end_event(std::uint8_t type, char* end);
+  char* begin_call(std::uint32_t thread);
+  void end_call(std::uint64_t start_ns, char* end);
+
+  std::vector<char> buffer_;
+  std::size_t used_ = 0;
   std::uint64_t count_ = 0;
   std::uint64_t previous_ns_ = 0;
   std::uint32_t thread_ = 0;

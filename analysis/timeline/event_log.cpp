@@ -1,16 +1,11 @@
 #include "analysis/timeline/event_log.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "analysis/timeline/block_file.hpp"
 #include "analysis/timeline/file_io.hpp"
 
 namespace gpuopt::timeline {
-
-std::uint64_t EventLog::block_bytes() const {
-  return std::clamp<std::uint64_t>(limit_bytes_ / 32, 1024, 256U << 10U);
-}
 
 std::string EventLog::path_of(const Part& part) const {
   return path_prefix_ + std::to_string(part.number);

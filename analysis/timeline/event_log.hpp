@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -16,7 +17,9 @@ class EventLog {
       : path_prefix_(std::move(path_prefix)), limit_bytes_(limit_bytes) {}
 
   // How many bytes of events to gather for a block.
-  std::uint64_t block_bytes() const;
+  std::uint64_t block_bytes() const {
+    return std::clamp<std::uint64_t>(limit_bytes_ / 32, 1024, 256U << 10U);
+  }
   // Gives this much of the limit to the process's other files, making room if need be.
   void reserve(std::uint64_t bytes);
   // Throws std::runtime_error when the disk fails; the log stays usable.

@@ -81,7 +81,13 @@ struct Shape {
   std::array<std::uint32_t, 3> block{};
   std::uint32_t shared_bytes = 0;
 
-  bool operator==(const Shape&) const = default;
+  // By element, or each launch would call memcmp twice.
+  bool operator==(const Shape& other) const {
+    std::uint32_t difference = shared_bytes ^ other.shared_bytes;
+    for (std::size_t axis = 0; axis < grid.size(); ++axis)
+      difference |= (grid[axis] ^ other.grid[axis]) | (block[axis] ^ other.block[axis]);
+    return difference == 0;
+  }
 };
 
 struct Kernel {

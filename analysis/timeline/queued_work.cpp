@@ -14,6 +14,15 @@ constexpr std::uint64_t kPerThreadStream = 2;
 
 }  // namespace
 
+QueueTally::Covers QueueTally::cover_of(std::uint16_t wait, std::string_view name) {
+  if (wait >= covers_.size()) covers_.resize(wait + 1);
+  if (covers_[wait] != Covers::kNotKnown) return covers_[wait];
+  const auto named = [name](std::string_view part) { return name.find(part) != name.npos; };
+  return covers_[wait] = named("Event")                    ? Covers::kEvent
+                         : named("Ctx") || named("Device") ? Covers::kDevice
+                                                           : Covers::kStream;
+}
+
 QueueTally::Queue& QueueTally::queue_of(const protocol::CallRecord& call) {
   const auto find = [&](std::uint64_t stream) {
     return std::ranges::find_if(queues_, [&](const Queue& queue) {
@@ -35,12 +44,12 @@ void QueueTally::drain(const protocol::CallRecord& wait, bool whole_device) {
   });
 }
 
-void QueueTally::add(const protocol::CallRecord& call, std::string_view name) {
-  const auto named = [name](std::string_view part) { return name.find(part) != name.npos; };
+[[gnu::flatten]] void QueueTally::add(const protocol::CallRecord& call, std::string_view name) {
   const bool waited =
       (call.flags & (call_flags::kBlocking | call_flags::kWaitSkipped)) == call_flags::kBlocking;
   if (call.effect == Effect::kWait) {
-    if (!named("Event")) drain(call, named("Ctx") || named("Device"));
+    const Covers covers = cover_of(call.call, name);
+    if (covers != Covers::kEvent) drain(call, covers == Covers::kDevice);
   } else if (call.effect == Effect::kCopy && waited) {
     // A small blocking upload can return ahead of its stream's earlier work.
     if (call.transfer.direction == protocol::Direction::kDeviceToHost) drain(call, false);

@@ -12,7 +12,7 @@ namespace gpuopt::timeline {
 // so the counts are upper bounds.
 class QueueTally {
  public:
-  // For a call that succeeded.
+  // For a call that succeeded. Its number always has the same name.
   void add(const protocol::CallRecord& call, std::string_view name);
   QueuedWork total() const;
 
@@ -24,10 +24,14 @@ class QueueTally {
     std::uint64_t last_ns = 0;
   };
 
+  enum class Covers : std::uint8_t { kNotKnown, kEvent, kStream, kDevice };
+
+  Covers cover_of(std::uint16_t wait, std::string_view name);
   Queue& queue_of(const protocol::CallRecord& call);
   void drain(const protocol::CallRecord& wait, bool whole_device);
 
   std::vector<Queue> queues_;
+  std::vector<Covers> covers_;  // by call
 };
 
 }  // namespace gpuopt::timeline

@@ -77,6 +77,15 @@ bool decode_file(Bytes bytes, RecordSink& sink) {
   return true;
 }
 
+bool decode_log(Bytes bytes, RecordSink& sink) {
+  LogRecord record;
+  std::string text;
+  if (!take(bytes, record) || record.level >= LogLevel::kOff || !take_text(bytes, text))
+    return false;
+  sink.on_log(record.level, std::move(text));
+  return true;
+}
+
 bool decode_one(RecordType type, Bytes bytes, RecordSink& sink) {
   switch (type) {
     case RecordType::kCall:
@@ -89,6 +98,8 @@ bool decode_one(RecordType type, Bytes bytes, RecordSink& sink) {
       return decode_kernel(bytes, sink);
     case RecordType::kFile:
       return decode_file(bytes, sink);
+    case RecordType::kLog:
+      return decode_log(bytes, sink);
     default:
       return sink.on_other(type, bytes);
   }

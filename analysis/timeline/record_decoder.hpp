@@ -45,6 +45,7 @@ class RecordSink {
   virtual void on_module(Module module) = 0;
   virtual void on_kernel(std::uint64_t key, const std::string& symbol) = 0;
   virtual void on_file(FileEvent event) = 0;
+  virtual void on_log(protocol::LogLevel level, std::string text) = 0;
   // Any other type, with its header and still unchecked. False if it is malformed.
   virtual bool on_other(protocol::RecordType type, std::span<const std::byte> record) = 0;
 };

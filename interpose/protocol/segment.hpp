@@ -13,7 +13,7 @@
 namespace gpuopt::protocol {
 
 inline constexpr std::uint64_t kSegmentMagic = 0x6d68'7374'706f'7067;  // "gpoptshm"
-inline constexpr std::uint32_t kSegmentVersion = 2;
+inline constexpr std::uint32_t kSegmentVersion = 3;
 inline constexpr std::uint32_t kMaxCalls = 1024;
 inline constexpr std::uint32_t kMaxDevices = 64;
 
@@ -71,6 +71,8 @@ struct alignas(4096) SegmentHeader {
   std::atomic<std::uint32_t> devices_used;
   // Set on the way out through exit or _exit. Without it, the process was killed or called exec.
   std::atomic<std::uint32_t> left_in_order;
+  // Rises after each file record, which the watcher reads at once. Other records may gather first.
+  std::atomic<std::uint32_t> file_records;
 
   alignas(64) Gauge device_bytes;  // the program's, over all devices
   Gauge pinned_bytes;              // the program's

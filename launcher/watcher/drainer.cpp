@@ -52,6 +52,11 @@ std::vector<Batch> Drainer::take(SegmentReader& segment) {
   return batches;
 }
 
+std::size_t Drainer::backlog_bytes() {
+  const std::lock_guard lock(mutex_);
+  return backlog_bytes_;
+}
+
 double Drainer::drain_all() {
   double fullest = 0;
   for (auto& [segment, batches] : backlogs_) {

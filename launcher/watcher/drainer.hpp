@@ -25,6 +25,7 @@ class Drainer {
 
   // Everything that the segment's process has written since the last call.
   std::vector<Batch> take(SegmentReader& segment);
+  std::size_t backlog_bytes();
 
  private:
   void run();

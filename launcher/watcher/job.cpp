@@ -23,10 +23,13 @@ using timeline::Ending;
 using timeline::EndKind;
 
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
+// Calls gather for this long, or up to this size: each pass begins with cold caches, and on a
+// machine with no idle core it holds up one of the job's threads.
+constexpr std::uint64_t kFeedPeriodNs = kSecondNs / 10;
+constexpr std::size_t kMostGatheredBytes = 2 << 20;
 constexpr std::uint64_t kFlushPeriodNs = kSecondNs;
 constexpr std::uint64_t kCensusPeriodNs = 10 * kSecondNs;
-// The first report loads the symbols, which the program's exit then need not wait for.
-constexpr std::uint64_t kFirstReportNs = kSecondNs / 4;
+constexpr std::uint64_t kFirstReportNs = kSecondNs;
 constexpr std::uint64_t kReportPeriodNs = 2 * kSecondNs;
 // Periodic reports take at most one part in this many of the watcher's time.
 constexpr std::uint64_t kReportDutyCycle = 20;
@@ -61,7 +64,9 @@ Job::Job(const JobPlace& place, const protocol::Options& options, pid_t first_pi
            .profiles_folder =
                hardware::profiles_folder(path_from(options.profiles, place.start_folder)),
            .on_warning =
-               [this](const std::string& message) { log_.write(LogLevel::kWarning, 0, message); }}),
+               [this](const std::string& message) { log_.write(LogLevel::kWarning, 0, message); },
+           .on_log = [this](LogLevel level, pid_t pid,
+                            std::string text) { log_.write(level, pid, std::move(text)); }}),
       census_{timeline::own_pid_space(),
               place.socket,
               timeline::valid_utf8(folder_.path()),
@@ -176,6 +181,7 @@ void Job::end_image(Member& member, Ending ending) {
     feed_snapshot(member);
     drainer_.remove(*member.segment);
     member.segment.reset();
+    member.file_records = 0;
   }
   log_.write(LogLevel::kInfo, member.process.pid, describe(ending));
   if (member.image) recorder_.end_process(*member.image, std::move(ending));
@@ -255,14 +261,22 @@ std::vector<int> Job::descriptors() const {
   return numbers;
 }
 
+void Job::feed_due_records(bool all) {
+  const std::uint64_t now = monotonic_ns();
+  all = all || now >= next_feed_ns_ || drainer_.backlog_bytes() > kMostGatheredBytes;
+  if (all) next_feed_ns_ = now + kFeedPeriodNs;
+  for (auto& [pid, member] : members_) {
+    if (all || (member.segment && member.segment->file_records() != member.file_records))
+      feed_records(member);
+  }
+}
+
 void Job::feed_records(Member& member) {
   if (!member.segment || !member.image) return;
+  member.file_records = member.segment->file_records();
   const std::vector<Batch> batches = drainer_.take(*member.segment);
   if (!batches.empty()) feed_snapshot(member);  // the analysis needs the devices first
   for (const Batch& batch : batches) {
-    for (LogLine& line : log_lines_in(batch)) {
-      log_.write(line.level, member.process.pid, std::move(line.text));
-    }
     recorder_.add_records(*member.image, batch, batch.lane);
     changed_ = true;
   }
@@ -305,6 +319,7 @@ void Job::take_census() {
 }
 
 timeline::SavedJob Job::outline(bool thorough) {
+  feed_due_records(true);
   for (auto& [pid, member] : members_) feed_snapshot(member);
   if (thorough) take_census();
   return recorder_.outline(thorough);
@@ -320,7 +335,8 @@ void Job::announce_checkpoint() {
 }
 
 void Job::advance() {
-  for (auto& [pid, member] : members_) feed_records(member);
+  feed_due_records(report_requested_ ||
+                   monotonic_ns() >= std::min(next_flush_ns_, next_report_ns_));
   recorder_.check_files();
   announce_checkpoint();
   outreach_.advance();

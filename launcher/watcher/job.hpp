@@ -42,7 +42,7 @@ class Job {
   // Feeds the recorder, and writes whatever is due. Call it before leaving processes are let go.
   void advance();
   void request_report() { report_requested_ = true; }
-  // The job at this moment, for `gpuopt status`. Call it after advance.
+  // The job at this moment, for `gpuopt status`.
   timeline::SavedJob outline(bool thorough);
   void finish();
 
@@ -59,6 +59,7 @@ class Job {
     std::unique_ptr<SegmentReader> segment;
     std::string unseen_reason;
     std::uint64_t calls = 0;
+    std::uint32_t file_records = 0;  // that have been fed
   };
 
   Member* find(const protocol::ProcessIdentity& process);
@@ -70,6 +71,7 @@ class Job {
   void remove(Member& member, timeline::Ending ending);
   static timeline::Ending unannounced_ending(const Member& member);
 
+  void feed_due_records(bool all);
   void feed_records(Member& member);
   void feed_snapshot(Member& member);
   void note_launch(pid_t pid, std::int32_t root_rank = -1);
@@ -102,6 +104,7 @@ class Job {
   bool summary_requested_ = false;
   bool summary_is_news_ = true;
   bool console_released_ = false;
+  std::uint64_t next_feed_ns_ = 0;
   std::uint64_t next_flush_ns_ = 0;
   std::uint64_t next_census_ns_ = 0;
   std::uint64_t next_report_ns_ = 0;

@@ -115,6 +115,10 @@ bool SegmentReader::left_in_order() const {
   return header_->left_in_order.load(std::memory_order_acquire) != 0;
 }
 
+std::uint32_t SegmentReader::file_records() const {
+  return header_->file_records.load(std::memory_order_acquire);
+}
+
 timeline::Snapshot SegmentReader::snapshot() const {
   timeline::Snapshot snapshot;
   snapshot.calls.resize(identity_.call_names.size());
@@ -165,27 +169,6 @@ double SegmentReader::drain(std::vector<Batch>& batches) {
     source.drained.store(written, std::memory_order_release);
   }
   return static_cast<double>(fullest) / ring_bytes_;
-}
-
-std::vector<LogLine> log_lines_in(std::span<const std::byte> batch) {
-  std::vector<LogLine> lines;
-  while (batch.size() >= kRecordAlignment) {
-    protocol::RecordHeader header{};
-    std::memcpy(&header, batch.data(), sizeof header);
-    if (header.bytes == 0 || header.bytes % kRecordAlignment != 0 || header.bytes > batch.size()) {
-      break;
-    }
-    if (protocol::LogRecord record{};
-        header.type == protocol::RecordType::kLog && header.bytes > sizeof record) {
-      std::memcpy(&record, batch.data(), sizeof record);
-      const auto* text = reinterpret_cast<const char*>(batch.data() + sizeof record);
-      if (record.level < protocol::LogLevel::kOff) {
-        lines.push_back({record.level, text_of({text, header.bytes - sizeof record})});
-      }
-    }
-    batch = batch.subspan(header.bytes);
-  }
-  return lines;
 }
 
 std::vector<std::string> unpack_command(std::span<const char> packed, std::size_t bytes) {

@@ -30,6 +30,7 @@ class SegmentReader {
   const timeline::Identity& identity() const { return identity_; }
   timeline::Snapshot snapshot() const;
   bool left_in_order() const;
+  std::uint32_t file_records() const;
 
   // Appends what is new and frees its room. Gives the share of the fullest ring that was in use.
   // One thread at a time; the const members may be called meanwhile.
@@ -51,13 +52,6 @@ class SegmentReader {
   timeline::Identity identity_;
   std::vector<std::uint64_t> drained_;
 };
-
-struct LogLine {
-  protocol::LogLevel level;
-  std::string text;
-};
-
-std::vector<LogLine> log_lines_in(std::span<const std::byte> batch);
 
 // packed holds arguments, each followed by a NUL; the last may be cut short.
 std::vector<std::string> unpack_command(std::span<const char> packed, std::size_t bytes);

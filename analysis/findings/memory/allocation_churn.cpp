@@ -31,9 +31,12 @@ void spare_page_faults(const Window& window, const Op& op, Edits& edits) {
 }
 
 void edit(const Window& window, Edits& edits) {
-  for (const Op& op : window.ops) {
-    if (op.uses_device() && window.devices[op.device].shares_host_memory)
-      spare_page_faults(window, op, edits);
+  if (window.first_uses_recycled_block) {
+    for (const Op& op : window.work) {
+      if (window.devices[op.device].shares_host_memory) spare_page_faults(window, op, edits);
+    }
+  }
+  for (const Op& op : window.memory_calls) {
     if (op.repeat != Repeat::kSize) continue;
     edits.change(op).dropped = true;
     if (op.kind == Kind::kAllocate) {

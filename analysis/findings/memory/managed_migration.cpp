@@ -10,7 +10,8 @@ constexpr std::uint64_t kLeastBytes = 1 << 20;
 
 // Migrations are not recorded, so nothing is replayed.
 void edit(const Window& window, Edits& edits) {
-  for (const Op& op : window.ops) {
+  if (!window.has_host_visible_blocks) return;
+  for (const Op& op : window.work) {
     if (op.kind != Kind::kLaunch || !window.devices[op.device].is_discrete) continue;
     for (const BlockUse& block : window.blocks_of(op)) {
       if (block.must_migrate && block.bytes >= kLeastBytes) edits.note(block.site, block.bytes, 0);

@@ -46,7 +46,6 @@ double shared_bytes(const Window& window, const Op& first, const Op& second) {
 void edit(const Window& window, Edits& edits) {
   const Op* first = nullptr;
   for (const Op& op : window.ops) {
-    if (op.is_mark()) continue;
     const bool follows = first != nullptr && op.kind == Kind::kLaunch &&
                          op.stream == first->stream && op.kernel != first->kernel &&
                          op.amount == first->amount;

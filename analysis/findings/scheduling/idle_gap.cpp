@@ -16,7 +16,6 @@ void edit(const Window& window, Edits& edits) {
   Nanos waited = 0;
   std::vector<const Op*> pauses;
   for (const Op& op : window.ops) {
-    if (op.is_mark()) continue;
     if (busy_until != 0 && op.think >= kLeastGap && op.start - busy_until >= kLeastGap)
       pauses.push_back(&op);
     if (op.uses_device()) {

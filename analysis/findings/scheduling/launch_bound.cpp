@@ -25,7 +25,6 @@ void capture(const std::vector<const Op*>& run, Edits& edits) {
 void edit(const Window& window, Edits& edits) {
   std::vector<const Op*> run;
   for (const Op& op : window.ops) {
-    if (op.is_mark()) continue;
     const bool is_short =
         op.is_kernel() && op.is_timed && op.sampled < op.own + std::min(op.think, kMostPause);
     if (!run.empty() && (!is_short || op.thread != run.back()->thread || op.think > kMostPause)) {

@@ -23,7 +23,12 @@ void edit(const Window& window, Edits& edits) {
   const Op* last_work = nullptr;
   const Op* wait = nullptr;
   bool is_needed = true;  // the work before the window is unknown
-  for (const Op& op : window.ops) {
+  const auto on_mark = [&](const Mark& mark) {
+    if (mark.kind != Mark::Kind::kWatch && mark.kind != Mark::Kind::kEscape) return;
+    wait = nullptr;
+    is_needed = true;
+  };
+  walk(window, on_mark, [&](const Op& op) {
     if (op.uses_device()) {
       const bool goes_on = last_work != nullptr && last_work->stream == op.stream &&
                            last_work->thread == op.thread && op.stream != kOtherStreams;
@@ -40,11 +45,8 @@ void edit(const Window& window, Edits& edits) {
                            (op.awaits == Awaits::kStream && op.stream == last_work->stream));
       wait = covers && !is_needed ? &op : nullptr;
       is_needed &= !covers;
-    } else if (op.kind == Kind::kWatch || op.kind == Kind::kEscape) {
-      wait = nullptr;
-      is_needed = true;
     }
-  }
+  });
 }
 
 void find(const ProcessModel& process, std::vector<Finding>& found) {

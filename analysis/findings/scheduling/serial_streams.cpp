@@ -11,9 +11,10 @@ constexpr std::uint64_t kLeastCopies = 4;
 // The replay keeps the order that the blocks need, so a copy that must wait saves nothing.
 void edit(const Window& window, Edits& edits) {
   namespace flags = protocol::call_flags;
+  if (window.copies.empty()) return;
   std::array<bool, kMaxStreams> runs_kernels{};
-  for (const Op& op : window.ops) runs_kernels[op.stream] |= op.kind == Kind::kLaunch;
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.work) runs_kernels[op.stream] |= op.kind == Kind::kLaunch;
+  for (const Op& op : window.copies) {
     if (!op.crosses_link() || op.awaits != Awaits::kNothing ||
         op.has(flags::kBlocking | flags::kShadowed) || op.amount < kLargeCopyBytes ||
         op.word_count == 0 || !window.devices[op.device].is_discrete ||

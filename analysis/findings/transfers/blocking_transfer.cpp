@@ -10,7 +10,7 @@ constexpr std::uint64_t kLeastCopies = 4;
 
 void edit(const Window& window, Edits& edits) {
   namespace flags = protocol::call_flags;
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.copies) {
     if (!op.is_upload() || !op.has(flags::kBlocking) || op.amount < kLargeCopyBytes) continue;
     const bool is_handled = op.has(flags::kShadowed | flags::kWaitSkipped);
     edits.note(op, op.amount, op.end - op.start, is_handled);

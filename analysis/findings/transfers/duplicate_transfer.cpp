@@ -9,7 +9,7 @@ using namespace timeline;
 constexpr std::uint64_t kLeastCopies = 2;
 
 void edit(const Window& window, Edits& edits) {
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.copies) {
     if (op.repeat != Repeat::kDuplicate) continue;
     edits.note(op, op.amount, op.own);
     edits.change(op).dropped = true;

@@ -10,7 +10,7 @@ constexpr std::uint64_t kLeastCopies = 4;
 constexpr double kLeastShareOfLink = 0.8;
 
 void edit(const Window& window, Edits& edits) {
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.copies) {
     const double link = window.devices[op.device].link_per_ns;
     if (!op.crosses_link() || op.has(protocol::call_flags::kPageable) ||
         op.amount < kLargeCopyBytes ||

@@ -10,7 +10,7 @@ constexpr std::uint64_t kLeastCopies = 4;
 
 void edit(const Window& window, Edits& edits) {
   namespace flags = protocol::call_flags;
-  for (const Op& op : window.ops) {
+  for (const Op& op : window.copies) {
     const DeviceTraits& device = window.devices[op.device];
     if (!op.crosses_link() || !op.has(flags::kPageable) || op.amount < kLargeCopyBytes ||
         !device.is_discrete)

@@ -32,11 +32,11 @@ void merge(const std::vector<const Op*>& run, Edits& edits) {
 
 void edit(const Window& window, Edits& edits) {
   std::vector<const Op*> run;
-  for (const Op& op : window.ops) {
-    if (op.is_mark()) continue;
+  for (const Op& op : window.copies) {
     const bool is_small = op.crosses_link() && op.amount <= kMostBytes;
-    if (!run.empty() && (!is_small || op.direction != run.back()->direction ||
-                         op.stream != run.back()->stream || op.think > kMostPause)) {
+    if (!run.empty() &&
+        (!is_small || &op != run.back() + 1 || op.direction != run.back()->direction ||
+         op.stream != run.back()->stream || op.think > kMostPause)) {
       merge(run, edits);
       run.clear();
     }

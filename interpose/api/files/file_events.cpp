@@ -40,6 +40,7 @@ FileRecord happening_now(FileAction action) {
 void send(const FileRecord& record, std::initializer_list<std::string_view> paths) {
   if (record::Thread* thread = record::Thread::current()) {
     thread->lane.append(protocol::RecordType::kFile, record, paths);
+    thread->session.segment().file_records.fetch_add(1, std::memory_order_release);
   }
 }
 

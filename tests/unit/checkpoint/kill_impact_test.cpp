@@ -142,8 +142,10 @@ TEST_CASE_METHOD(Job, "the next save follows from the rhythm, until it is late")
 
 TEST_CASE("work stays queued until a wait is known to have covered it") {
   QueueTally tally;
+  std::uint16_t number = 0;
   const auto add = [&](protocol::Effect effect, std::uint64_t stream, const char* name) {
     protocol::CallRecord call{};
+    call.call = number++;
     call.effect = effect;
     call.stream = stream;
     tally.add(call, name);

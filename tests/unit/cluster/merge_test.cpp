@@ -120,6 +120,7 @@ TEST_CASE("a collective is hidden once by the kernels beside it, and only on its
   add(110, 130, false);
   add(190, 300, false);
   add(0, 300, false, 1);
+  window.select();
   timeline::TimeModel time;
   replay::add_communication(window, time);
   REQUIRE(time.devices.size() == 1);

@@ -1,1 +1,1 @@
-gpuopt_unit_test(findings_tests SOURCES analyser_test.cpp LIBRARIES gpuopt_findings)
+gpuopt_unit_test(findings_tests SOURCES analyser_test.cpp arrivals_test.cpp LIBRARIES gpuopt_findings)

@@ -293,23 +293,32 @@ TEST_CASE("a replay without changes ends when the run did") {
   replay::Window window;
   double now = 1000;
   for (int i = 0; i < 300; ++i) {
+    if (random() % 4 == 0) {
+      const auto stream = static_cast<std::uint8_t>(random() % 3);
+      window.marks.push_back({.time = now,
+                              .object = random() % 4,
+                              .ops_before = static_cast<std::uint32_t>(window.ops.size()),
+                              .kind = static_cast<replay::Mark::Kind>(random() % 2),
+                              .stream = stream,
+                              .order = static_cast<replay::Order>(stream)});
+      continue;
+    }
     replay::Op& op = window.ops.emplace_back();
-    op.kind = static_cast<replay::Kind>(random() % 8);
+    op.kind = static_cast<replay::Kind>(random() % 6);
     op.stream = static_cast<std::uint8_t>(random() % 3);
     op.order = static_cast<replay::Order>(op.stream);
     op.object = random() % 4;
     op.start = now += static_cast<double>(random() % 100'000);
-    op.end = op.is_mark() ? now : now += static_cast<double>(random() % 200'000);
+    op.end = now += static_cast<double>(random() % 200'000);
     op.is_timed = true;
     if (op.uses_device()) op.work = op.sampled = static_cast<double>(random() % 500'000);
     if (op.kind == replay::Kind::kWait) op.awaits = static_cast<replay::Awaits>(1 + random() % 4);
     if (op.kind == replay::Kind::kCopy) op.awaits = static_cast<replay::Awaits>(random() % 2);
   }
+  window.select();
   replay::Schedule().reconstruct(window);
   double end = 0;
-  for (const replay::Op& op : window.ops) {
-    if (!op.is_mark()) end = std::max({end, op.end, op.device_end});
-  }
+  for (const replay::Op& op : window.ops) end = std::max({end, op.end, op.device_end});
   timeline::Fault fault;
   replay::Edits edits(window);
   edits.begin(fault);

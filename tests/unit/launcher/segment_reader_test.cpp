@@ -6,6 +6,7 @@
 #include <cstring>
 #include <random>
 
+#include "analysis/timeline/record_decoder.hpp"
 #include "tests/support/catch.hpp"
 
 namespace gpuopt::watcher {
@@ -56,14 +57,24 @@ struct Segment {
   protocol::SegmentHeader* header;
 };
 
+struct LogText : timeline::RecordSink {
+  void on_call(const protocol::CallRecord&) override {}
+  void on_site(std::uint64_t, std::span<const std::uint64_t>) override {}
+  void on_module(timeline::Module) override {}
+  void on_kernel(std::uint64_t, const std::string&) override {}
+  void on_file(timeline::FileEvent) override {}
+  void on_log(protocol::LogLevel, std::string line) override { text += line; }
+  bool on_other(protocol::RecordType, std::span<const std::byte>) override { return true; }
+
+  std::string text;
+};
+
 std::string drained_text(SegmentReader& reader) {
   std::vector<Batch> batches;
   reader.drain(batches);
-  std::string text;
-  for (const Batch& batch : batches) {
-    for (const LogLine& line : log_lines_in(batch)) text += line.text;
-  }
-  return text;
+  LogText log;
+  for (const Batch& batch : batches) timeline::decode_records(batch, log);
+  return log.text;
 }
 
 TEST_CASE("records come out once and in order across the ring's end") {

@@ -1,5 +1,5 @@
 add_library(analysis_fixtures STATIC fixtures.cpp)
 
 gpuopt_unit_test(timeline_tests
-  SOURCES recording_test.cpp secrets_test.cpp site_test.cpp
+  SOURCES lookup_test.cpp recording_test.cpp secrets_test.cpp site_test.cpp
   LIBRARIES analysis_fixtures gpuopt_timeline)

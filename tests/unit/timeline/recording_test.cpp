@@ -77,6 +77,49 @@ TEST_CASE("events come back as they were written") {
   CHECK(decoded(block.bytes()) == events);
 }
 
+TEST_CASE("a call is stored with the details that the format lists for its effect") {
+  const auto stored = [](const protocol::CallRecord& call) {
+    EventEncoder block;
+    const std::uint32_t allocation_site = call.effect == protocol::Effect::kFree ? 8 : kUnknown;
+    block.add(call, {.site = 7, .allocation_site = allocation_site, .kernel = 9}, 3);
+    return std::get<CallEvent>(decoded(block.bytes()).at(0));
+  };
+  using Details = decltype(CallEvent::details);
+  const protocol::CallRecord allocation = testing::allocation(100, 4096, 1);
+  const std::uint64_t address = allocation.memory.address;
+  CHECK(stored(allocation).details == Details{address, 4096});
+  CHECK(stored(testing::free_of(allocation, 350)).details == Details{address, 4096, 0, 8, 250});
+  CHECK(stored(testing::copy(1, 64, protocol::Direction::kDeviceToHost)).details ==
+        Details{0x1000, 0x2000, 64, 2});
+  CHECK(stored(testing::launch(1, 1, 40)).details == Details{9, 40, 1, 1, 256, 1, 1});
+
+  protocol::CallRecord failed = testing::launch(500, 1);
+  failed.end_ns = 530;
+  failed.call = 11;
+  failed.flags = protocol::call_flags::kFailed;
+  failed.device = 2;
+  failed.status = -5;
+  failed.stream = 77;
+  CHECK(stored(failed) ==
+        CallEvent{500, 30, 11, protocol::Effect::kLaunch, failed.flags, 2, -5, 7, 77, {}, 3});
+}
+
+TEST_CASE("an event of any length leaves the next one whole") {
+  std::vector<Event> events;
+  EventEncoder block;
+  // Around the lengths that take one, two and three bytes to write.
+  for (const std::size_t middle : {128, 16'384}) {
+    for (std::size_t length = middle - 16; length < middle + 16; ++length) {
+      const FileEvent file{protocol::FileAction::kClosed, 1, 1, 1, 1, 1,
+                           std::string(length, 'p'),      ""};
+      block.add(file);
+      events.emplace_back(file);
+    }
+    block.release_memory();
+  }
+  CHECK(decoded(block.bytes()) == events);
+}
+
 TEST_CASE("the stored numbers of effects, kinds, directions and actions never change") {
   using namespace protocol;
   const auto number = [](auto value) { return static_cast<int>(value); };
