@@ -60,8 +60,8 @@ target_link_options(gpuopt_preload PRIVATE
 # one. Files that define exports stay out: the optimiser does not see what their assembly names.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT GPUOPT_SANITIZE)
   set(inlined ${sources})
-  list(FILTER inlined INCLUDE REGEX "/interpose/(api/gpu|optimize|record)/")
-  list(FILTER inlined EXCLUDE REGEX "/(unwinder|unseen_calls)\\.cpp$")
+  list(FILTER inlined INCLUDE REGEX "/interpose/(api/gpu|api/opencl|optimize|record)/")
+  list(FILTER inlined EXCLUDE REGEX "/(unwinder|unseen_calls|opencl/calls)\\.cpp$")
   set_source_files_properties(${inlined} PROPERTIES COMPILE_OPTIONS -flto)
   target_link_options(gpuopt_preload PRIVATE -flto -flto-partition=one)
 endif()

@@ -1,6 +1,7 @@
 #include "interpose/record/timeline.hpp"
 
 #include <cstring>
+#include <utility>
 
 namespace gpuopt::record {
 namespace {
@@ -16,7 +17,7 @@ struct RecentMarks {
   static constexpr Local kLocal = Local::kMarks;
 
   std::uint64_t effects_at_last_poll = 0;
-  std::uint32_t polls[2] = {};  // since then, by whether the work had ended
+  bool has_polled[2] = {};  // since then, by whether the work had ended
   std::uint64_t stored[2048] = {};
 };
 
@@ -42,16 +43,13 @@ void mark(Call& call, const Mark& what) {
 
 void mark_polled(Call& call, std::uint8_t device, std::uint64_t stream, std::uint64_t event,
                  bool has_ended) {
-  constexpr std::uint32_t kMostInARow = 8;
   if (!keeps_timeline()) return;
   auto& recent = call.thread().local<RecentMarks>();
   if (recent.effects_at_last_poll != call.thread().effects) {
     recent.effects_at_last_poll = call.thread().effects;
-    recent.polls[0] = recent.polls[1] = 0;
+    recent.has_polled[0] = recent.has_polled[1] = false;
   }
-  std::uint32_t& polls = recent.polls[has_ended ? 1 : 0];
-  if (polls == kMostInARow) return;
-  ++polls;
+  if (std::exchange(recent.has_polled[has_ended ? 1 : 0], true)) return;
   mark(call, {MarkKind::kPolled, device, stream, event, has_ended ? 1U : 0U});
 }
 

@@ -31,7 +31,7 @@ inline void mark_escaped(Call& call, std::uint64_t address) {
   mark(call, {.kind = MarkKind::kEscaped, .object = address});
 }
 
-// The mark's bytes is 1 when the work had ended. A loop that only polls leaves a few marks.
+// The mark's bytes is 1 when the work had ended. A loop that only polls leaves one of each.
 void mark_polled(Call& call, std::uint8_t device, std::uint64_t stream, std::uint64_t event,
                  bool has_ended);
 

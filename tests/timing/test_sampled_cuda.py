@@ -146,7 +146,7 @@ def test_marks_give_the_order_between_streams(tmp_path):
         "WAIT",
         "host_awaits_device",
         "WAIT",
-        *["polled event 1"] * 8,
+        "polled event 1",
         "WAIT 2",
         "polled 1 1",
     ]

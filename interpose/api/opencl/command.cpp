@@ -85,12 +85,12 @@ void Command::inspect(cl_kernel handle) {
   const std::shared_ptr<Kernel> kernel = table<Kernel>().find(handle);
   if (!kernel) return;
   kernel_name_ = kernel->name;
-  if (record::keeps_timeline()) addresses_.emplace();
+  knows_addresses_ = record::keeps_timeline();
   std::unique_lock lock(kernel->mutex);
   for (std::size_t index = 0; index < kernel->arguments.size(); ++index) {
     local_bytes_ += kernel->arguments[index].local_bytes;
     const void* memory = kernel->arguments[index].memory;
-    if (addresses_ && memory != nullptr) addresses_->add(address_of(memory));
+    if (memory != nullptr) addresses_.add(address_of(memory));
     if (const BufferPointer buffer = kernel->arguments[index].buffer) {
       lock.unlock();
       use(buffer);
@@ -188,7 +188,7 @@ void Command::filled(const void* destination, std::uint64_t bytes) {
 void Command::launched(record::LaunchShape shape) {
   shape.shared_bytes = local_bytes_;
   if (queue_) queue_->may_be_busy.store(true, std::memory_order_relaxed);
-  if (addresses_) addresses_->emit(call_);
+  if (knows_addresses_) addresses_.emit(call_);
   call_.launched(kernel_name_, shape, device().index, address_of(handle_));
 }
 

@@ -100,7 +100,8 @@ class Command {
   std::optional<std::uint64_t> transfers_ahead_;  // set if the command waits for all of its queue
   bool counts_overlap_ = true;
 
-  std::optional<record::LaunchAddresses> addresses_;   // of a kernel that is known
+  bool knows_addresses_ = false;
+  record::LaunchAddresses addresses_;
   std::vector<std::pair<const void*, cl_mem>> views_;  // each with its owner
   bool is_sampled_ = false;
   cl_event own_event_ = nullptr;

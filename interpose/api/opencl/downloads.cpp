@@ -25,7 +25,7 @@ class Mirrors {
     pending_.emplace(++last_number_, std::move(mirror));
   }
 
-  void settle(record::Call& call, bool stops_at_first_pending) {
+  [[gnu::noinline]] void settle(record::Call& call, bool stops_at_first_pending) {
     std::uint64_t number = 0;
     while (const std::shared_ptr<Mirror> mirror = next_after(number)) {
       const Progress progress = mirror->read->progress();

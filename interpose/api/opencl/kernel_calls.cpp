@@ -98,8 +98,9 @@ void svm_argument_set(record::Call& /*call*/, cl_kernel handle, cl_uint index,
   }
 }
 
-void range_launched(Command& command, cl_kernel /*kernel*/, cl_uint dimensions,
-                    const size_t* /*offset*/, const size_t* global, const size_t* local) {
+[[gnu::flatten]] void range_launched(Command& command, cl_kernel /*kernel*/, cl_uint dimensions,
+                                     const size_t* /*offset*/, const size_t* global,
+                                     const size_t* local) {
   record::LaunchShape shape;
   for (cl_uint axis = 0; axis < shape.grid.size(); ++axis) {
     const bool is_given = axis < dimensions;

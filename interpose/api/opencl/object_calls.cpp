@@ -143,7 +143,8 @@ cl_int get_queue_info(record::Call& call, decltype(&clGetCommandQueueInfo) real,
   return status;
 }
 
-cl_int finish(record::Call& call, decltype(&clFinish) real, cl_command_queue handle) {
+[[gnu::flatten]] cl_int finish(record::Call& call, decltype(&clFinish) real,
+                               cl_command_queue handle) {
   const std::shared_ptr<Queue> queue = table<Queue>().find(handle);
   const std::uint64_t latest = queue ? queue->latest_submitted() : 0;
   const std::uint64_t transfers = transfers_submitted();

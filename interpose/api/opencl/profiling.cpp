@@ -17,12 +17,17 @@ struct Disguise {
   std::optional<std::vector<cl_queue_properties>> list;  // as given, by the call that takes one
 };
 
-struct UnseenQueues {
-  std::atomic<bool> may_exist = false;
+struct QueuesSoFar {
+  std::atomic<bool> may_be_unseen = false;
+  std::atomic<bool> may_be_disguised = false;
 };
 
+QueuesSoFar& queues_so_far() {
+  return loader::per_process<QueuesSoFar>();
+}
+
 std::shared_ptr<Disguise> disguise_of(cl_command_queue handle) {
-  if (loader::per_process<UnseenQueues>().may_exist && !table<Queue>().find(handle)) return nullptr;
+  if (queues_so_far().may_be_unseen && !table<Queue>().find(handle)) return nullptr;
   return table<Disguise>().find(handle);
 }
 
@@ -37,6 +42,7 @@ cl_command_queue create(record::Call& call, cl_context context, cl_device_id dev
                         std::optional<Disguise> disguise, Create create_with_profiling) {
   cl_command_queue handle = disguise ? create_with_profiling(true) : nullptr;
   if (handle != nullptr) {
+    queues_so_far().may_be_disguised = true;
     table<Disguise>().insert(handle, std::make_shared<Disguise>(std::move(*disguise)));
   } else if (handle = create_with_profiling(false); handle != nullptr) {
     table<Disguise>().erase(handle);
@@ -127,7 +133,7 @@ cl_int get_queue_properties(record::Call& call, decltype(&clGetCommandQueueInfo)
 cl_int get_profiling_info(record::Call& call, decltype(&clGetEventProfilingInfo) real,
                           cl_event event, cl_profiling_info name, size_t bytes, void* value,
                           size_t* written) {
-  if (record::keeps_timeline() && event != nullptr) {
+  if (queues_so_far().may_be_disguised && event != nullptr) {
     const auto queue =
         query<cl_command_queue>(Runtime::of(call).event_info, event, CL_EVENT_COMMAND_QUEUE);
     if (disguise_of(queue)) return CL_PROFILING_INFO_NOT_AVAILABLE;
@@ -140,7 +146,7 @@ cl_int get_profiling_info(record::Call& call, decltype(&clGetEventProfilingInfo)
 }
 
 void note_unseen_queues() {
-  loader::per_process<UnseenQueues>().may_exist = true;
+  queues_so_far().may_be_unseen = true;
 }
 
 }  // namespace gpuopt::api::opencl

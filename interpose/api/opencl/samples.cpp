@@ -87,6 +87,21 @@ bool collect(record::Call& call, const Sample& sample) {
   return has_ended;
 }
 
+[[gnu::noinline]] void collect_due(record::Call& call, Samples& samples, const Queue* finished) {
+  const std::uint64_t time_ns = record::now_ns();
+  const auto is_due = [&](const Sample& sample) {
+    return sample.queue.get() == finished || sample.pace.is_due(time_ns);
+  };
+  std::vector<const Queue*> busy;
+  for (Sample& sample : samples.take_if(is_due)) {
+    const bool is_behind = std::ranges::count(busy, sample.queue.get()) != 0;
+    if (!is_behind && collect(call, sample)) continue;
+    if (!is_behind) busy.push_back(sample.queue.get());
+    sample.pace.note_unfinished(time_ns);
+    if (!samples.put(sample)) discard(call, sample);
+  }
+}
+
 Samples* samples_to_ask_about(const record::Call& call) {
   auto* samples = loader::existing<Samples>();
   const bool has_any = samples != nullptr && samples->count.load() != 0;
@@ -119,20 +134,7 @@ void add_sample(record::Call& call, const std::shared_ptr<Queue>& queue, cl_even
 }
 
 void collect_samples(record::Call& call, const Queue* finished) {
-  Samples* samples = samples_to_ask_about(call);
-  if (samples == nullptr) return;
-  const std::uint64_t time_ns = record::now_ns();
-  const auto is_due = [&](const Sample& sample) {
-    return sample.queue.get() == finished || sample.pace.is_due(time_ns);
-  };
-  std::vector<const Queue*> busy;
-  for (Sample& sample : samples->take_if(is_due)) {
-    const bool is_behind = std::ranges::count(busy, sample.queue.get()) != 0;
-    if (!is_behind && collect(call, sample)) continue;
-    if (!is_behind) busy.push_back(sample.queue.get());
-    sample.pace.note_unfinished(time_ns);
-    if (!samples->put(sample)) discard(call, sample);
-  }
+  if (Samples* samples = samples_to_ask_about(call)) collect_due(call, *samples, finished);
 }
 
 void drop_samples(record::Call& call, const void* object) {
