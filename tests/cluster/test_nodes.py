@@ -1,6 +1,7 @@
 """One job on several nodes, which share nothing but a folder."""
 
 import os
+import resource
 import signal
 import time
 from contextlib import ExitStack, contextmanager
@@ -210,6 +211,35 @@ def test_a_job_on_one_other_machine_is_reached_and_thaws_when_the_request_goes(t
         assert gpuopt(tmp_path, "kill", only.pid).status == 1
         assert gpuopt(tmp_path, "kill", only.job).status == 0
         assert only.finish().status == 128 + signal.SIGTERM
+
+
+def test_a_freeze_outlasts_a_request_that_cannot_be_answered(tmp_path):
+    with steered_nodes(tmp_path, count=1) as (only,):
+        program = descendant(only, "python")
+        freeze = only.job / "request.0123.freeze"
+        freeze.touch()
+        eventually(lambda: [*only.job.glob("**/answer.0123")])
+        (answer,) = only.job.glob("**/answer.0123")
+        answer.with_suffix(".4567").mkdir()  # where the answer should go
+        (only.job / "request.4567.brief").touch()
+        for _ in range(2):  # the second is served after that failure
+            status(tmp_path)
+        assert is_stopped(program)
+        freeze.unlink()
+        eventually(lambda: not is_stopped(program))
+
+
+def test_a_job_that_kill_can_no_longer_ask_is_not_taken_for_ended(tmp_path):
+    with steered_nodes(tmp_path) as ranks:
+        save_all(ranks, 10)
+        options = ["--after-checkpoint", "--timeout", "3s"]
+        with ranks[0].start_gpuopt("kill", ranks[0].job, *options) as kill:
+            await_line(kill, "waiting for the next save")
+            # Unlike a folder's mode, this keeps root from writing a request too.
+            resource.prlimit(kill.pid, resource.RLIMIT_NOFILE, (3, 3))
+            stdout, stderr = kill.communicate(timeout=60)
+        assert kill.returncode == 5 and "nothing was killed" in stderr, (stdout, stderr)
+        assert [rank.do("result = 1") for rank in ranks] == ["1", "1"]
 
 
 @pytest.mark.parametrize("ending", ["in order", "with its machine"])
