@@ -73,7 +73,16 @@ class LiveJob:
 
     def __exit__(self, *error):
         self.process.kill()
+        if any(error):
+            self.show_unread_stderr()
         self.process.__exit__(*error)
+
+    def show_unread_stderr(self):
+        """For pytest's account of a failure. The job's children may still hold the pipe open."""
+        pipe = self.process.stderr
+        if pipe and not pipe.closed:
+            os.set_blocking(pipe.fileno(), False)
+            print((pipe.buffer.read() or b"").decode(errors="replace"))
 
     def paused(self):
         """Waits for the next pause, and gives the pid of the process that is in it."""
