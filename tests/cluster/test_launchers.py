@@ -57,10 +57,12 @@ def test_torchrun_gives_one_report_with_exact_totals(tmp_path):
 @uses_gloo
 def test_two_torchruns_are_one_job_whose_sharded_checkpoint_resumes(tmp_path):
     script = SOURCE / "tests/programs/writers/distributed_job.py"
-    # Each has pids of its own, and so a watcher of its own.
+    # Each has pids of its own, and so a watcher of its own. LLVM's OpenMP names a file in /dev/shm
+    # after its pid, and can crash if two nodes share that folder.
     both = """
     for rank in 0 1; do
       unshare --pid --fork --mount-proc --kill-child sh -c '
+        mount -t tmpfs shm /dev/shm
         "$@"; while grep -qsx gpuopt /proc/[0-9]*/comm; do sleep 0.05; done' "" \
         "$0" "$1" -m torch.distributed.run --nnodes=2 --node_rank $rank "$2" dcp train 1000 3 &
     done
